@@ -1,0 +1,1 @@
+"""Tables that a cohort file names as `builtin:module/function`."""

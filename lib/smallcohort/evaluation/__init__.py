@@ -1,0 +1,1 @@
+"""Splits, search, metrics, paired comparisons and the cache."""

@@ -1,0 +1,1 @@
+"""SHAP, LIME and native importances."""

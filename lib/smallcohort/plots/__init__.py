@@ -1,0 +1,1 @@
+"""One style, and functions from a tidy table to a figure."""
