@@ -1,0 +1,62 @@
+"""Means, paired differences and shares, with 95% intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+
+def summarise(scores: pd.DataFrame, metric: str, by: Sequence[str], corrected: bool = True) -> pd.DataFrame:
+    """Mean over splits with `low`, `high` and the two-sided `p` for a mean of zero.
+
+    Splits share students, so the variance of the mean is s²(1/n + n_test/n_train), after Nadeau and Bengio (2003).
+    `corrected=False` gives the usual s²/n, which describes only the luck of the splits.
+    """
+    grouped = scores.groupby(list(by), sort=False)
+    summary = grouped[metric].agg(["mean", "std", "count"])
+    overlap = grouped["n_test"].mean() / grouped["n_train"].mean() if corrected else 0
+    error = summary["std"] * np.sqrt(1 / summary["count"] + overlap)
+    margin = error * stats.t.ppf(0.975, summary["count"] - 1)
+    t = (summary["mean"] / error).where(summary["mean"] != 0, 0)
+    p = 2 * stats.t.sf(t.abs(), summary["count"] - 1)
+    return summary.assign(low=summary["mean"] - margin, high=summary["mean"] + margin, p=p)[
+        ["mean", "low", "high", "p"]
+    ].reset_index()
+
+
+def paired(
+    scores: pd.DataFrame, metric: str, reference: str, by: Sequence[str] = (), compare: str = "model"
+) -> pd.DataFrame:
+    """Each level of the column `compare` minus the `reference` level, split by split, within each group of `by`.
+
+    Gives `mean`, `low`, `high`, `p`, and `p_holm`, adjusted for all the comparisons in the table.
+    """
+    keys = [*by, "split"]
+    is_reference = scores[compare] == reference
+    base = scores.loc[is_reference, [*keys, metric]].rename(columns={metric: "reference"})
+    pairs = scores[~is_reference].merge(base, on=keys, validate="many_to_one")
+    summary = summarise(pairs.assign(difference=pairs[metric] - pairs["reference"]), "difference", [*by, compare])
+    return summary.assign(p_holm=holm(summary["p"].to_numpy()))
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Holm's step-down adjustment, which bounds the chance of any false finding among all the tests."""
+    order = np.argsort(p)
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
+    return adjusted
+
+
+def pooled(summary: pd.DataFrame) -> tuple[float, float, float]:
+    """Mean, low and high over scenarios that share students: the bounds are averaged, as if errors moved together."""
+    mean, low, high = summary[["mean", "low", "high"]].mean()
+    return mean, low, high
+
+
+def share_interval(count: float, total: float) -> tuple[float, float, float]:
+    """A share with Wilson's interval."""
+    if not total:
+        return np.nan, np.nan, np.nan
+    interval = stats.binomtest(int(count), int(total)).proportion_ci(method="wilson")
+    return count / total, float(interval.low), float(interval.high)

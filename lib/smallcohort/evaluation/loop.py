@@ -1,0 +1,155 @@
+"""The one evaluation loop: problems and models in, a tidy table of scores out."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.evaluation.metrics import class_metrics, number_metrics, risk_metrics
+from smallcohort.evaluation.parallel import compute
+from smallcohort.evaluation.search import Data, Fit, Kind, fit_setting, search, stripped
+from smallcohort.evaluation.splits import Split
+from smallcohort.models.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A table, a target and the splits that every model shares. `labels` become columns of the results."""
+
+    labels: dict[str, Any]
+    X: pd.DataFrame
+    y: Any
+    splits: Sequence[Split]
+    kind: Kind = "risk"
+    grade: Any = None
+    pass_mark: float | None = None
+
+    @cached_property
+    def data(self) -> Data:
+        y = np.asarray(self.y, dtype={"risk": int, "number": float}.get(self.kind))
+        grade = None if self.grade is None else np.asarray(self.grade, dtype=float)
+        return Data(self.X, y, self.kind, grade, self.pass_mark)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One model on one split of one problem."""
+
+    problem: Problem
+    number: int
+    model: Model
+    fit: Fit
+
+    @property
+    def split(self) -> Split:
+        return self.problem.splits[self.number]
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return {**self.problem.labels, "model": self.model.name, "split": self.number}
+
+    @property
+    def actual(self) -> np.ndarray:
+        return self.problem.data.y[self.split.test]
+
+    @property
+    def predicted(self) -> np.ndarray:
+        if self.problem.kind == "number":
+            return self.fit.response
+        classes = np.array([0, 1]) if self.problem.kind == "risk" else np.unique(self.problem.data.y)
+        return classes[self.fit.response.argmax(axis=1)]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        if self.problem.kind == "risk":
+            return risk_metrics(self.actual, self.fit.response)
+        return (number_metrics if self.problem.kind == "number" else class_metrics)(self.actual, self.predicted)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The trials of one run of the loop, as tables."""
+
+    trials: list[Trial]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row for each trial: labels, model, split, test metrics, row counts and the chosen setting."""
+        return pd.DataFrame(
+            trial.labels
+            | trial.metrics
+            | {"n_train": len(trial.split.train), "n_test": len(trial.split.test)}
+            | {"setting": json.dumps(trial.fit.setting, default=str)}
+            for trial in self.trials
+        )
+
+    @cached_property
+    def timings(self) -> pd.DataFrame:
+        """CPU seconds of each trial when it was computed: for fitting the chosen setting, and for the whole search."""
+        return pd.DataFrame(
+            trial.labels | {"fit_seconds": trial.fit.fit_seconds, "search_seconds": trial.fit.search_seconds}
+            for trial in self.trials
+        )
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """One row for each test row of each trial: `row`, `actual`, `predicted` and, for the kind "risk", `score`."""
+        tables = []
+        for trial in self.trials:
+            score = {"score": trial.fit.response[:, 1]} if trial.problem.kind == "risk" else {}
+            tables.append({"row": trial.split.test, "actual": trial.actual, "predicted": trial.predicted, **score})
+        return self._labelled(tables)
+
+    def inspect(
+        self, function: Callable[..., pd.DataFrame], *arguments: Any, label: str = "Inspecting"
+    ) -> pd.DataFrame:
+        """Stack the tables of `function(fitted pipeline, data, split, *arguments)` over the trials.
+
+        Each model is fitted again with the setting that it chose; nothing is tuned. `data` has `.X` and `.y`.
+        """
+        tasks = [
+            (function, arguments, stripped(trial.model), trial.problem.data, trial.split, trial.fit.setting)
+            for trial in self.trials
+        ]
+        return self._labelled([dict(table.items()) for table in compute(_inspect, tasks, label)])
+
+    def _labelled(self, tables: list[dict[str, Any]]) -> pd.DataFrame:
+        """Stack one table for each trial behind that trial's labels. Columns that a table lacks are blank."""
+        lengths = [len(next(iter(table.values()))) for table in tables]
+        labels = pd.DataFrame(trial.labels for trial in self.trials)
+        stacked = labels.loc[labels.index.repeat(lengths)].reset_index(drop=True)
+        for name in dict.fromkeys(name for table in tables for name in table):
+            parts = [table.get(name, np.full(length, np.nan)) for table, length in zip(tables, lengths, strict=True)]
+            stacked[name] = np.concatenate(parts)
+        return stacked
+
+
+def evaluate(
+    problems: Problem | Iterable[Problem],
+    models: Iterable[Model] | Callable[[Problem], Iterable[Model]],
+    label: str = "Evaluating",
+) -> Evaluation:
+    """Tune and test every model on every split. `models` may be a function that gives them for each problem."""
+    fixed = None if callable(models) else list(models)
+    plan = []
+    for problem in [problems] if isinstance(problems, Problem) else problems:
+        chosen = list(models(problem)) if callable(models) else fixed or []
+        named = [(model, stripped(model)) for model in chosen]
+        plan += [(problem, number, *pair) for number in range(len(problem.splits)) for pair in named]
+    fits = compute(search, [(bare, problem.data, problem.splits[number]) for problem, number, _, bare in plan], label)
+    return Evaluation([Trial(*entry[:3], fit) for entry, fit in zip(plan, fits, strict=True)])
+
+
+def _inspect(
+    function: Callable[..., pd.DataFrame],
+    arguments: tuple[Any, ...],
+    model: Model,
+    data: Data,
+    split: Split,
+    setting: dict[str, Any],
+) -> pd.DataFrame:
+    return function(fit_setting(model, data, split, setting), data, split, *arguments)

@@ -1,0 +1,48 @@
+"""Scores for the three kinds of problem: at risk or not, several classes, and a number."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+
+def auc(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Area under the ROC curve along the last axis of `scores`, with ties as half. NaN if `y` has one class."""
+    positive = np.asarray(y, dtype=bool)
+    count = positive.sum()
+    pairs = count * (len(positive) - count)
+    rank_sum = rankdata(scores, axis=-1)[..., positive].sum(axis=-1)
+    return (rank_sum - count * (count + 1) / 2) / (pairs or np.nan)
+
+
+def _ratio(part: float, whole: float) -> float:
+    return float(part / whole) if whole else 0.0
+
+
+def f_score(actual: np.ndarray, predicted: np.ndarray) -> float:
+    """The harmonic mean of precision and recall for two boolean arrays."""
+    return _ratio(2 * (actual & predicted).sum(), actual.sum() + predicted.sum())
+
+
+def risk_metrics(y: np.ndarray, response: np.ndarray) -> dict[str, float]:
+    """`f1` is the F-score of the passing class, as the benchmark paper reports it."""
+    at_risk, flagged = y == 1, response[:, 1] > response[:, 0]
+    return {
+        "auc": float(auc(at_risk, response[:, 1])),
+        "f1": f_score(~at_risk, ~flagged),
+        "f1_at_risk": f_score(at_risk, flagged),
+        "recall_at_risk": _ratio((at_risk & flagged).sum(), at_risk.sum()),
+        "precision_at_risk": _ratio((at_risk & flagged).sum(), flagged.sum()),
+        "accuracy": float((at_risk == flagged).mean()),
+    }
+
+
+def class_metrics(y: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """Accuracy and Cohen's kappa."""
+    accuracy = float((y == predicted).mean())
+    by_chance = sum((y == label).mean() * (predicted == label).mean() for label in np.unique(y))
+    return {"accuracy": accuracy, "kappa": _ratio(accuracy - by_chance, 1 - by_chance)}
+
+
+def number_metrics(y: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """MAE and RMSE in the outcome's unit, and R²."""
+    squared = float(np.mean((y - predicted) ** 2))
+    return {"mae": float(np.abs(y - predicted).mean()), "rmse": squared**0.5, "r2": 1 - squared / (np.var(y) or np.nan)}

@@ -1,0 +1,126 @@
+"""One model on one split: choose a setting on the training rows, fit it, and predict the test rows."""
+
+from dataclasses import dataclass, replace
+from time import thread_time
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from smallcohort.evaluation.metrics import auc
+from smallcohort.evaluation.splits import Split
+from smallcohort.models.model import Model, response
+
+Kind = Literal["risk", "classes", "number"]
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """What a fit reads. For the kind "risk", `y` is 1 for a student at risk; `grade` serves models that use it."""
+
+    X: pd.DataFrame
+    y: np.ndarray
+    kind: Kind
+    grade: np.ndarray | None = None
+    pass_mark: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The chosen setting, its response on the test rows, and the CPU seconds for the one fit and for everything."""
+
+    setting: dict[str, Any]
+    response: np.ndarray
+    fit_seconds: float
+    search_seconds: float
+
+
+def search(model: Model, data: Data, split: Split) -> Fit:
+    """Tune by AUC, accuracy or squared error, according to the kind of data, on pooled inner predictions."""
+    start = thread_time()
+    settings = model.settings
+    setting = settings[int(np.argmax(_merits(model, data, split)))] if len(settings) > 1 else settings[0]
+    pipeline, fit_seconds = _timed_fit(model, data, split, setting)
+    test_response = _all_classes(response(pipeline, data.X.iloc[split.test]), data, _final_rows(model, split))
+    return Fit(setting, test_response, fit_seconds, thread_time() - start)
+
+
+def fit_setting(model: Model, data: Data, split: Split, setting: dict[str, Any]) -> Pipeline:
+    """The very model that `search` tested, given the setting that it chose."""
+    return _timed_fit(model, data, split, setting)[0]
+
+
+def _final_rows(model: Model, split: Split) -> np.ndarray:
+    return split.train if model.refit or not split.inner else split.inner[0][0]
+
+
+def _timed_fit(model: Model, data: Data, split: Split, setting: dict[str, Any]) -> tuple[Pipeline, float]:
+    rows = _final_rows(model, split)
+    prepare, X = _prepared(model, data, split, rows)
+    estimator = _estimator(model, data, split).set_params(**setting)
+    start = thread_time()
+    estimator.fit(X, _target(model, data)[rows])
+    steps = [("prepare", prepare)] if prepare is not None else []
+    return Pipeline([*steps, ("model", estimator)]), thread_time() - start
+
+
+def _merits(model: Model, data: Data, split: Split) -> np.ndarray:
+    if not split.inner:
+        raise ValueError(f"{model.name} has a grid, but the split has no inner rows on which to choose a setting.")
+    responses = np.concatenate([_grid_responses(model, data, split, *rows) for rows in split.inner], axis=1)
+    y = data.y[np.concatenate([check for _, check in split.inner])]
+    if data.kind == "risk":
+        return np.nan_to_num(auc(y, responses[:, :, 1]))
+    if data.kind == "classes":
+        return (np.unique(data.y)[responses.argmax(axis=2)] == y).mean(axis=1)
+    return -((responses - y) ** 2).mean(axis=1)
+
+
+def _grid_responses(model: Model, data: Data, split: Split, fit: np.ndarray, check: np.ndarray) -> np.ndarray:
+    prepare, X_fit = _prepared(model, data, split, fit)
+    X_check = data.X.iloc[check] if prepare is None else prepare.transform(data.X.iloc[check])
+    estimator, y_fit = _estimator(model, data, split), _target(model, data)[fit]
+    if hasattr(estimator, "predict_grid"):
+        responses = estimator.predict_grid(model.settings, X_fit, y_fit, X_check)
+    else:
+        responses = [
+            response(clone(estimator).set_params(**each).fit(X_fit, y_fit), X_check) for each in model.settings
+        ]
+    return _all_classes(np.asarray(responses), data, fit)
+
+
+def _prepared(model: Model, data: Data, split: Split, rows: np.ndarray) -> tuple[Any, Any]:
+    if model.prepare is None:
+        return None, data.X.iloc[rows]
+    prepare = _seeded(model.prepare, split.seed)
+    return prepare, prepare.fit_transform(data.X.iloc[rows], data.y[rows])
+
+
+def _estimator(model: Model, data: Data, split: Split) -> Any:
+    estimator = _seeded(model.estimator, split.seed)
+    return estimator.set_params(pass_mark=data.pass_mark) if model.uses_grade else estimator
+
+
+def _target(model: Model, data: Data) -> np.ndarray:
+    return data.grade if model.uses_grade and data.grade is not None else data.y
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    unset = [name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(unset, seed))
+
+
+def _all_classes(responses: np.ndarray, data: Data, fitted_rows: np.ndarray) -> np.ndarray:
+    """Add a column that can never win for each class that the fitted rows lack."""
+    if data.kind == "number" or responses.shape[-1] == len(classes := np.unique(data.y)):
+        return responses
+    widened = np.full((*responses.shape[:-1], len(classes)), -np.inf)
+    widened[..., np.isin(classes, data.y[fitted_rows])] = responses
+    return widened
+
+
+def stripped(model: Model) -> Model:
+    """The model without its name, which has no bearing on a result and so none on the cache."""
+    return replace(model, name="The model")

@@ -1,0 +1,37 @@
+"""Where the project's own files are, and where a run writes."""
+
+import os
+import uuid
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+INSTALLED = (_PACKAGE / "bundled").is_dir()
+PROJECT = _PACKAGE / "bundled" if INSTALLED else _PACKAGE.parents[1]
+
+
+def output_folder() -> Path | None:
+    """The folder that holds `results/`, `figures/` and the cache: the one named, or else the one above `notebooks/`."""
+    if named := os.environ.get("SMALLCOHORT_OUT"):
+        return Path(named).resolve()
+    here = Path.cwd().resolve()
+    return here.parent if here.name == "notebooks" else None
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Write a file so that a reader, or a run after a crash, sees the old content or the new and never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def hide_from_git(folder: Path) -> None:
+    """Create a folder whose content git ignores, wherever it is."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rules = folder / ".gitignore"
+    present = rules.read_text(encoding="utf-8").splitlines() if rules.exists() else []
+    if present[-1:] != ["*"]:
+        rules.write_text("\n".join([*present, "*", ""]), encoding="utf-8")
