@@ -1,0 +1,47 @@
+"""Matching headers and categories that differ only in letter case or spacing."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from smallcohort.errors import InputError, suggestion
+
+ID_WORDS = frozenset(
+    {"id", "ids", "identifier", "uuid", "guid", "upn", "uln", "ssn", "login", "username", "userid", "studentid"}
+    | {"matricule", "matrícula", "matrikelnummer"}
+)
+NUMBERED_PERSON = re.compile(r"(student|pupil|candidate|roll|admission|registration|seat) (no|nr|num|number|code)")
+
+
+def fold(name: object) -> str:
+    """The form in which two spellings are compared: lower case, single spaces, underscores as spaces."""
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().replace("_", " ").split())
+
+
+def words(header: object) -> list[str]:
+    """The lower-case words of a header, so that `StudentID` and `student_id` give the same."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(header))
+    return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def names_an_id(header: object) -> bool:
+    parts = words(header)
+    return not ID_WORDS.isdisjoint(parts) or NUMBERED_PERSON.fullmatch(" ".join(parts)) is not None
+
+
+def match_column(name: str, columns: Iterable[str]) -> str | None:
+    """The column that `name` means, or None."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    squeezed = fold(name).replace(" ", "")
+    return next((column for column in columns if fold(column).replace(" ", "") == squeezed), None)
+
+
+def find_column(name: str, columns: Iterable[str], where: str) -> str:
+    """The column that `name` means. A name that is not there is refused with the nearest one."""
+    columns = list(columns)
+    found = match_column(name, columns)
+    if found is None:
+        raise InputError(f"{where} has no column {name!r}. {suggestion(name, columns)}")
+    return found
