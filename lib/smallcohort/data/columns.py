@@ -10,7 +10,7 @@ from smallcohort.data.spelling import fold, names_an_id
 BLANKS = ["", "-", "--", "–", "—", "?", ".", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n"]
 BLANKS += ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 # What teachers write in place of a mark.
-MARK_CODES = ["abs", "absent", "ab", "ex", "exc", "excused", "exempt", "w", "wd", "withdrawn", "i", "inc", "incomplete"]
+MARK_CODES = ["abs", "absent", "ex", "exc", "excused", "exempt", "w", "wd", "withdrawn", "i", "inc", "incomplete"]
 MARK_CODES += ["missing", "ng", "not graded", "ns", "not submitted", "dns", "pending", "needs grading"]
 YES_NO = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
 MOST_CODES = 8
