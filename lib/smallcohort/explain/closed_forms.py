@@ -1,0 +1,79 @@
+"""Exact Shapley values, (rows, players), of linear functions and kernel machines."""
+
+import numpy as np
+from numba import njit
+
+from smallcohort.explain.game import Game
+
+SUPPORT_BLOCK = 128  # support vectors worked on at once
+
+
+def linear(slopes: np.ndarray, game: Game) -> np.ndarray:
+    """Values of slopes · x."""
+    return game.by_player((game.rows - game.background.mean(axis=0)) * slopes)
+
+
+def quadratic_kernel(support: np.ndarray, weights: np.ndarray, gamma: float, offset: float, game: Game) -> np.ndarray:
+    """Values of Σ weight (gamma support · x + offset)².
+
+    A quadratic's Shapley value is the step from the background row times the gradient halfway along it.
+    """
+    curvature = gamma**2 * (support.T * weights) @ support
+    rows, background = game.rows, game.background
+    centre = background.mean(axis=0)
+    by_column = (
+        (rows - centre) * (rows @ curvature)
+        + rows * (centre @ curvature)
+        - (background * (background @ curvature)).mean(axis=0)
+    )
+    return game.by_player(by_column) + linear(2 * gamma * offset * weights @ support, game)
+
+
+def radial_kernel(support: np.ndarray, weights: np.ndarray, gamma: float, game: Game) -> np.ndarray:
+    """Values of Σ weight exp(-gamma |x - support|²).
+
+    The kernel is a product of one factor for each player: a from the row, or b from the background. Player j's value
+    is then (a_j - b_j) ∫ Π_{k≠j} (t a_k + (1 - t) b_k) dt over [0, 1] (Owen 1972), and Gauss-Legendre quadrature
+    integrates that polynomial exactly.
+    """
+    nodes, masses = np.polynomial.legendre.leggauss((game.players + 1) // 2)
+
+    def factors(points: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        distances = game.by_player((points[:, None] - vectors) ** 2)
+        return np.ascontiguousarray(np.exp(-gamma * distances).transpose(0, 2, 1))
+
+    values = np.zeros((len(game.rows), game.players))
+    for start in range(0, len(support), SUPPORT_BLOCK):
+        block = slice(start, start + SUPPORT_BLOCK)
+        own, other = factors(game.rows, support[block]), factors(game.background, support[block])
+        values += _integrate(own, other, weights[block].copy(), (nodes + 1) / 2, masses / 2)
+    return values / len(game.background)
+
+
+@njit(cache=True, fastmath=True)
+def _integrate(
+    own: np.ndarray, other: np.ndarray, weights: np.ndarray, nodes: np.ndarray, masses: np.ndarray
+) -> np.ndarray:
+    rows, players, vectors = own.shape
+    values = np.zeros((rows, players))
+    earlier = np.ones((players + 1, vectors))  # products of the factors before each player
+    later = np.empty(vectors)
+    for row in range(rows):
+        a = own[row]
+        for b in other:
+            for node in range(len(nodes)):
+                t = nodes[node]
+                for j in range(players):
+                    source, product = earlier[j], earlier[j + 1]
+                    for s in range(vectors):
+                        product[s] = source[s] * (b[j, s] + t * (a[j, s] - b[j, s]))
+                for s in range(vectors):
+                    later[s] = masses[node] * weights[s]
+                for j in range(players - 1, -1, -1):
+                    total = 0.0
+                    for s in range(vectors):
+                        step = a[j, s] - b[j, s]
+                        total += step * earlier[j, s] * later[s]
+                        later[s] *= b[j, s] + t * step
+                    values[row, j] += total
+    return values
