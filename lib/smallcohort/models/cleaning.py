@@ -1,0 +1,75 @@
+"""The feature cleaning of Zanellati et al., learnt from the training cohort alone."""
+
+from collections.abc import Collection, Hashable
+from typing import Self
+
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from smallcohort.errors import InputError
+
+# Text with more values than this, none of them common, names classes, schools or people.
+MOST_CATEGORIES, COMMON_SHARE = 20, 0.2
+
+
+class FeatureCleaner(TransformerMixin, BaseEstimator):
+    """Drops the columns of a DataFrame that are mostly missing, specific to one cohort, or highly correlated.
+
+    A column is specific to the cohort if it has one value throughout, as a year does, or if it is a code such as a
+    class name. Among numeric and two-valued columns whose R² exceeds `max_r2`, the one further left stays.
+    Columns in `keep` always stay and take no part.
+
+    Attributes
+    ----------
+    kept_ : list of column names
+    dropped_ : Series, the reason for each dropped column
+    """
+
+    def __init__(self, max_missing: float = 0.5, max_r2: float = 0.5, keep: Collection[Hashable] = ()) -> None:
+        self.max_missing = max_missing
+        self.max_r2 = max_r2
+        self.keep = keep
+
+    def fit(self, X: pd.DataFrame, y: object = None) -> Self:
+        candidates = [name for name in X.columns if name not in self.keep]
+        reasons = {name: reason for name in candidates if (reason := self._fault(X[name]))}
+        reasons |= self._redundant(X[[name for name in candidates if name not in reasons]])
+        self.dropped_ = pd.Series(reasons, dtype="str", name="reason").rename_axis("feature")
+        self.kept_ = [name for name in X.columns if name not in reasons]
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        check_is_fitted(self)
+        if absent := [name for name in self.kept_ if name not in X.columns]:
+            raise InputError(f"The training cohort has columns that this one lacks: {', '.join(map(repr, absent))}.")
+        return X[self.kept_]
+
+    def _fault(self, column: pd.Series) -> str | None:
+        if (missing := column.isna().mean()) > self.max_missing:
+            return f"mostly missing ({missing:.0%})"
+        shares = column.value_counts(normalize=True)
+        if column.nunique(dropna=False) == 1:
+            return "specific to the cohort (one value)"
+        if not is_numeric_dtype(column) and len(shares) > MOST_CATEGORIES and shares.max() < COMMON_SHARE:
+            return f"specific to the cohort (a code with {len(shares)} values)"
+        return None
+
+    def _redundant(self, X: pd.DataFrame) -> dict[Hashable, str]:
+        numbers = {}
+        for name, column in X.items():
+            if is_numeric_dtype(column):
+                numbers[name] = column
+            elif column.nunique() == 2:
+                numbers[name] = (column == column.dropna().iloc[0]).astype(float).where(column.notna())
+        r2 = pd.DataFrame(numbers).corr(min_periods=10).fillna(0) ** 2
+        kept: list[Hashable] = []
+        reasons = {}
+        for name in r2.columns:
+            with_kept = r2.loc[kept, name]
+            if with_kept.max() > self.max_r2:
+                reasons[name] = f"highly correlated (R² {with_kept.max():.2f} with {with_kept.idxmax()})"
+            else:
+                kept.append(name)
+        return reasons
