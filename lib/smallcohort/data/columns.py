@@ -106,7 +106,7 @@ class Column:
 
 def category_keys(categories: pd.Series) -> pd.Series:
     """A key that is equal for spellings of one category: `Yes`, `yes ` and, in a yes-or-no column, `Y` or `TRUE`."""
-    keys = categories.map(fold)
+    keys = categories.map(fold).astype("str").str.removesuffix(".")
     return keys.map(YES_NO) if keys.isin(list(YES_NO)).all() else keys
 
 

@@ -1,6 +1,7 @@
 """Finding the table on a sheet: the header, the students' rows, and what is neither."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -8,6 +9,7 @@ from itertools import chain, islice
 import numpy as np
 import pandas as pd
 
+from smallcohort.data.columns import BLANKS, MARK_CODES
 from smallcohort.data.formats import Sheet, check_size
 from smallcohort.data.spelling import fold
 from smallcohort.errors import InputError
@@ -15,7 +17,7 @@ from smallcohort.errors import InputError
 SEARCHED_ROWS = 60
 BATCH_ROWS = 20_000
 EDGE_ROWS = 10
-INVISIBLE = "[\u200b\u200e\u200f\u2060\ufeff]"
+INVISIBLE = "[\x00\u200b\u200e\u200f\u2060\ufeff]"
 NUMBER_LIKE = re.compile(r"[-+]?[\d.,]*\d\s*%?")
 
 GRADEBOOK_ROWS = (
@@ -46,7 +48,9 @@ def find_table(sheet: Sheet) -> tuple[pd.DataFrame, list[str], int]:
 def tidy(cells: pd.Series) -> pd.Series:
     """Text cells as a categorical without stray spaces, so that later steps work on distinct values. Blank is ''."""
     codes, distinct = pd.factorize(cells.fillna(""))
-    cleaned = distinct.str.replace(INVISIBLE, "", regex=True).str.strip()
+    cleaned = distinct.str.replace(INVISIBLE, "", regex=True).str.replace("\u00a0", " ").str.strip()
+    if not cleaned.str.isascii().all():
+        cleaned = cleaned.str.normalize("NFC")
     cleaned = cleaned.str.replace(r'^="(.*)"$', r"\1", regex=True)  # how exports protect leading zeros
     merged, categories = pd.factorize(cleaned)
     return pd.Series(pd.Categorical.from_codes(merged[codes], categories), index=cells.index)
@@ -76,15 +80,20 @@ def student_rows(cells: pd.DataFrame, header: list[str], notes: list[str]) -> pd
     repeated_header = echoes.sum(axis=1) >= max(sum(map(bool, header)), 1)
     _refuse_missing_header(header, echoes[~repeated_header].any(axis=0))
 
-    dropped = repeated_header | _labelled_rows(cells, filled) | _footnotes(cells, filled)
+    dropped = repeated_header | _labelled_rows(cells, filled) | _subheadings(cells) | _footnotes(cells, filled)
     if dropped.any():
         numbers = ", ".join(map(str, cells.index[dropped][:10])) + (", ..." if dropped.sum() > 10 else "")
         notes.append(f"Rows that hold headings, totals, notes or a test student were not counted: {numbers}.")
-    return cells[~dropped & filled.any(axis=1)]
+    blank = np.column_stack([_is_blank(cells[column]) for column in cells])
+    return cells[~dropped & ~blank.all(axis=1)]
+
+
+def _is_blank(cells: pd.Series) -> np.ndarray:
+    return cells.cat.categories.str.fullmatch("[-–—]*")[cells.cat.codes.to_numpy()]
 
 
 def _tidy_header(cell: str) -> str:
-    return " ".join(re.sub(INVISIBLE, "", cell).split())
+    return " ".join(re.sub(INVISIBLE, "", unicodedata.normalize("NFC", cell)).split())
 
 
 def _header(rows: list[list[str]]) -> tuple[list[str], int]:
@@ -180,6 +189,21 @@ def _labelled_rows(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
     return labelled
 
 
+def _subheadings(cells: pd.DataFrame) -> np.ndarray:
+    """Rows of units or descriptions under the header: they have words wherever the students have numbers."""
+    top = cells.head(EDGE_ROWS).astype("str")
+    numeric = top.map(lambda cell: NUMBER_LIKE.fullmatch(cell) is not None)
+    worded = ~numeric & ~top.map(str.lower).isin(BLANKS + MARK_CODES)
+    of_numbers = numeric[2:].any() & ~worded[2:].any()
+    subheading = np.zeros(len(cells), dtype=bool)
+    for position in range(min(2, len(top))):
+        needed = 2 if top.iat[position, 0] else 1
+        if numeric.iloc[position].any() or (worded.iloc[position] & of_numbers).sum() < needed:
+            break
+        subheading[position] = True
+    return subheading
+
+
 def _footnotes(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
     """Lines of prose under the table. A student who has only a name or an id so far is not one."""
     footnote = np.zeros(len(cells), dtype=bool)
@@ -188,6 +212,6 @@ def _footnotes(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
         if filled[position].sum() > min(2, columns / 3 + 0.5):
             break
         text = fold(cells.iat[position, filled[position].argmax()])
-        prose = r"^[#*(-]|:|^(notes?|source|end of|page|generated|exported|printed|confidential)\b|\b(rows|records)\b"
+        prose = r"^[#*(`-]|:|^(notes?|source|end of|page|generated|exported|printed|confidential)\b|\b(rows|records)\b"
         footnote[position] = bool(re.search(prose, text)) or len(text.split()) > 5
     return footnote

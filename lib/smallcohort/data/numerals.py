@@ -9,20 +9,22 @@ PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
 WITH_POINT = r"[-+]?([0-9]*\.[0-9]+|[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]+)?)"
 WITH_COMMA = r"[-+]?([0-9]*,[0-9]+|[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+)?)"
 EITHER = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
-SPACE = "[ \u00a0\u202f\u2009'’]"
+SPACE = "[ '’]"
 CURRENCY = r"R\$|[$€£¥₹]|EUR|USD|GBP|CHF"
 UNITS = r"(?i)([0-9])\s*(pts?|points?|marks?|h|hrs?|hours?|mins?|minutes|days?|years?|yrs?|km)\.?$"
 
 
 def bare(values: pd.Series) -> pd.Series:
     """Distinct cells without what surrounds their number: signs of unit, and a second form in brackets."""
-    if values.str.fullmatch(r"-?[0-9.,]*").all():
+    if values.str.fullmatch(r"-?[0-9.,]*|[A-Za-z ]*").all():
         return values
-    text = values.str.replace("^'", "", regex=True).str.replace("^[−–]", "-", regex=True)
-    text = text.str.replace("[\u00a0\u202f\u2009]", " ", regex=True)
+    text = values if values.str.isascii().all() else values.str.normalize("NFKC")
+    text = text.str.replace("^'", "", regex=True).str.replace("^[−–]", "-", regex=True)
     text = text.str.replace(r"([0-9%])\s*\([^()]*\)$", r"\1", regex=True)
     text = text.str.replace(rf"\s*(%|{CURRENCY})\s*", "", regex=True)
     text = text.str.replace(r"^\(([0-9.,]+)\)$", r"-\1", regex=True)
+    if not text.str.contains(r"[0-9]\+$").any():  # beside 2+, a 2- is a grade and not minus two
+        text = text.str.replace(r"^([0-9.,]+)-$", r"-\1", regex=True)
     text = _without_common(text, UNITS)
     text = _without_common(text, r"^([0-9][0-9.,]*)\s*(?:/|out of)\s*([1-9][0-9.,]*)$")
     grouped = text.str.fullmatch(rf"[-+]?[1-9][0-9]{{0,2}}({SPACE}[0-9]{{3}})+([.,][0-9]+)?")
