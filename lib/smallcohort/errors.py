@@ -12,6 +12,10 @@ class Unsuitable(InputError):
     """The data is valid but lacks what a study needs. The runner skips that notebook with this message."""
 
 
+class NotebookFailed(Exception):
+    """A cell raised an error. The message names the cell."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists the first few."""
     by_folded = {str(candidate).casefold(): str(candidate) for candidate in known}

@@ -1,5 +1,6 @@
 """From a table with text, numbers and blanks to a matrix of floats."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -46,7 +47,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         table = _as_table(X)
         self.n_features_in_ = table.shape[1]
         self.columns_ = list(table.columns) if isinstance(X, pd.DataFrame) else None
-        columns = [_read(column) for _, column in table.items()]
+        columns = _read_all(table, [None] * table.shape[1])
         self.levels_ = [None if found is None else self._keep_levels(values, found) for values, found in columns]
         codes = self._codes(columns)
         self.fill_ = self._fill_values(codes)
@@ -71,9 +72,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if table.shape[1] != self.n_features_in_:
             expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
             raise InputError(f"X has {table.shape[1]} features, but {expected}.")
-        columns = [
-            _read(column, levels is not None) for (_, column), levels in zip(table.items(), self.levels_, strict=True)
-        ]
+        columns = _read_all(table, [levels is not None for levels in self.levels_])
         return self._scaled(self._expand(self._codes(columns)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -150,6 +149,12 @@ def _as_table(X: Any) -> pd.DataFrame:
     if 0 in X.shape:
         raise InputError(f"The table is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
     return X
+
+
+def _read_all(table: pd.DataFrame, as_text: Sequence[bool | None]) -> list[tuple[np.ndarray, list[str] | None]]:
+    if not any(as_text) and (table.dtypes == np.float64).all():
+        return [(values, None) for values in table.to_numpy().T]
+    return [_read(column, text) for (_, column), text in zip(table.items(), as_text, strict=True)]
 
 
 def _read(column: pd.Series, as_text: bool | None = None) -> tuple[np.ndarray, list[str] | None]:

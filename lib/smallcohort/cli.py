@@ -1,0 +1,107 @@
+"""The `smallcohort` command. Heavy imports wait until a subcommand needs them."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from smallcohort.errors import InputError, NotebookFailed
+from smallcohort.paths import INSTALLED, PROJECT
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a subcommand. The exit status is 2 for bad input, 1 for a failed notebook and 130 after Ctrl-C."""
+    options = vars(_parser().parse_args(arguments))
+    try:
+        options.pop("command")(**options)
+    except (InputError, NotebookFailed, OSError) as error:
+        print(f"smallcohort: {error}", file=sys.stderr)
+        return 1 if isinstance(error, NotebookFailed) else 2
+    except KeyboardInterrupt:
+        print("smallcohort: stopped. Finished work is kept, and the next run resumes from it.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="smallcohort", description="Predict student performance from small data.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(function: Callable[..., None]) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(function.__name__, help=function.__doc__, description=function.__doc__)
+        subparser.set_defaults(command=function)
+        return subparser
+
+    add = (running := command(run)).add_argument
+    add("numbers", nargs="*", metavar="NN", help="notebooks to run (default: all)")
+    data = running.add_mutually_exclusive_group()
+    data.add_argument("--demo", action="store_true", help="use the simulated school and few splits")
+    data.add_argument("--cohort", type=Path, metavar="FILE.toml", help="use your own cohort file")
+    add("--out", type=Path, metavar="DIR", help="where notebooks, results, figures and the cache go")
+    add("--splits", type=_at_least(2), metavar="N", help="splits or repeats, in place of each notebook's own")
+    add("--jobs", type=_at_least(1), metavar="N", help="worker processes (default: one for each core)")
+    add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
+
+    add = (assessing := command(assess)).add_argument
+    add("past", type=Path, metavar="PAST", help="a past year's table, with the outcome")
+    add("--outcome", required=True, metavar="COL", help="the column to predict")
+    rule = assessing.add_mutually_exclusive_group(required=True)
+    many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    rule.add_argument("--pass-mark", metavar="N", help="the lowest passing grade, a number or a letter")
+    rule.add_argument("--at-risk", **many, metavar="LABEL", help="outcomes that count as at risk")
+    add("--current", type=Path, metavar="FILE", help="this year's table")
+    add("--id", metavar="COL", help="the column that identifies a student")
+    add("--ignore", **many, metavar="COL", help="columns to leave out")
+    add("--group", **many, metavar="COL", help="columns to audit errors by, and not to predict from")
+    add("--capacity", type=_at_least(1), metavar="N", help="how many students can be given help")
+    add("--out", type=Path, required=True, metavar="DIR", help="where the report goes")
+
+    home = Path() if INSTALLED else PROJECT
+    add = command(figures).add_argument
+    add("--out", type=Path, default=home, metavar="DIR", help="the folder of a run (default: the project)")
+    add("--format", dest="kind", choices=["png", "pdf"], default="png")
+
+    add = command(site).add_argument
+    add("--out", type=Path, default=home, metavar="DIR", help="the folder of a run (default: the project)")
+    return parser
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"needs a whole number of at least {least}, not {text!r}")
+        return int(text)
+
+    return count
+
+
+def run(**options: Any) -> None:
+    """Run the notebooks on the public data, the simulated school or your own cohort."""
+    from smallcohort import runner
+
+    runner.run(**options)
+
+
+def assess(**options: Any) -> None:
+    """Write an early-warning report from a school's own spreadsheet."""
+    from smallcohort.assess import command
+
+    print(command.assess(**options))
+
+
+def figures(out: Path, kind: str) -> None:
+    """Redraw every figure from the saved results, with no data and no fitting."""
+    from joblib import Parallel, delayed
+
+    from smallcohort.figures import recipes, redraw
+
+    drawn = Parallel(n_jobs=-1)(delayed(redraw)(recipe, kind) for recipe in recipes(out.resolve()))
+    print(f"Redrew {len(drawn)} figures in {out / 'figures'}")
+
+
+def site(out: Path) -> None:
+    """Build static pages of the executed notebooks, with a figure gallery."""
+    from smallcohort.site import build_site
+
+    print(f"Open {build_site(out.resolve())}")

@@ -1,0 +1,238 @@
+"""A cohort: a table and the roles of its columns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.data.letters import holds_letters, letter_points
+from smallcohort.data.outcome import Outcome, read_outcome
+from smallcohort.data.roles import Roles, cohort_path, read_roles
+from smallcohort.data.screening import screen
+from smallcohort.data.sources import public_file
+from smallcohort.data.spelling import find_column, fold
+from smallcohort.data.table import read_table
+from smallcohort.errors import InputError, Unsuitable
+
+
+def load_cohort(name: str | Path, **options: Any) -> "Cohort":
+    """Load a cohort file, or a built-in cohort by name. `options` go to a built-in table, such as `size=5000`."""
+    path = cohort_path(name)
+    roles = read_roles(path)
+    return Cohort.open(replace(roles, options=roles.options | options), path.resolve().parent)
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """`table` is the file as read. Every other view holds only the rows that have an outcome, numbered from 0."""
+
+    roles: Roles
+    table: pd.DataFrame
+    folder: Path
+
+    @classmethod
+    def open(cls, roles: Roles, folder: Path) -> "Cohort":
+        """Read the table that `roles` names, relative to `folder`, and check the roles against it."""
+        as_typed = [roles.id, roles.outcome if roles.at_risk else "", *roles.nominal]
+        table = _read(roles.file, roles, folder, text=filter(None, as_typed))
+        cohort = cls(_spelled_as_in(table, roles), table, folder)
+        if cohort.rows.empty:
+            raise InputError(f"No row of {roles.name} has a value in the outcome column {roles.outcome!r}.")
+        return cohort
+
+    @property
+    def name(self) -> str:
+        """The name to show, which says so if the data is simulated."""
+        unmarked = self.simulated and "simulated" not in self.roles.name.casefold()
+        return f"{self.roles.name} (simulated)" if unmarked else self.roles.name
+
+    @property
+    def simulated(self) -> bool:
+        return self.roles.simulated
+
+    @property
+    def private(self) -> bool:
+        """Whether any of its data comes from a user's own file."""
+        sections = {"file": self.roles.file, "later": self.roles.later}, self.roles.items, self.roles.transcript
+        keys = ("file", "later", "map", "answers", "later_answers")
+        references = [str(section[key]) for section in sections for key in keys if section.get(key)]
+        return not all(reference.startswith(("public:", "builtin:")) for reference in references)
+
+    @cached_property
+    def outcome(self) -> Outcome | None:
+        """The outcome under the cohort file's rule for who is at risk, or None if it gives no rule."""
+        if self.roles.pass_mark is None and not self.roles.at_risk:
+            return None
+        return read_outcome(self.table[self.roles.outcome], self.roles.pass_mark, self.roles.at_risk)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The rows that have an outcome, with all their columns."""
+        values = self.outcome.values if self.outcome else self.table[self.roles.outcome].dropna()
+        return self.table.loc[values.index].reset_index(drop=True)
+
+    @cached_property
+    def left_out(self) -> dict[str, str]:
+        """The columns that are not features, each with its reason. A user's own file is screened for ids and leaks."""
+        roles = self.roles
+        reasons = dict.fromkeys(roles.ignore, "The cohort file ignores it.")
+        reasons |= dict.fromkeys(roles.audit, "It is audited, and not used to predict.")
+        reasons |= ({roles.id: "It is the student id."} if roles.id else {}) | {roles.outcome: "It is the outcome."}
+        if self.private:
+            outcome = self.rows[roles.outcome] if self.grade is None else self.grade
+            reasons |= screen(self.rows.drop(columns=list(reasons)), outcome, self.at_risk)
+        return reasons
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """The columns that a model may use: letter grades as points, nominal codes as text."""
+        features = self.rows.drop(columns=list(self.left_out))
+        if features.columns.empty:
+            raise InputError(f"{self.name} has no column left to predict from: {self.left_out}")
+        for name in features:
+            if name in self.roles.nominal:
+                features[name] = features[name].astype("str")
+            elif holds_letters(features[name]):
+                features[name] = letter_points(features[name])
+        features.attrs = {}
+        return features
+
+    @cached_property
+    def grade(self) -> pd.Series | None:
+        """The outcome as a number (letters as points), or None if it is a label."""
+        if self.outcome:
+            return None if self.outcome.grade is None else self.outcome.grade.reset_index(drop=True)
+        column = self.rows[self.roles.outcome]
+        if holds_letters(column):
+            return letter_points(column)
+        return column.astype(float) if column.dtype.kind in "iuf" else None
+
+    @property
+    def pass_mark(self) -> float | None:
+        """The lowest passing value of `grade`, or None if the cohort has no pass mark."""
+        return self.outcome.pass_mark if self.outcome else None
+
+    @cached_property
+    def at_risk(self) -> pd.Series | None:
+        """True below the pass mark or with an at-risk label; None if the cohort file gives neither."""
+        return self.outcome.at_risk.reset_index(drop=True) if self.outcome else None
+
+    @cached_property
+    def band_edges(self) -> list[float]:
+        """The lowest grade of each band but the first: the cohort file's `bands`, or else the quartiles."""
+        if self.roles.bands or self.grade is None:
+            return list(self.roles.bands)
+        quartiles = self.grade.quantile([0.25, 0.5, 0.75], interpolation="higher")
+        return sorted(set(quartiles[quartiles > self.grade.min()]))
+
+    @cached_property
+    def bands(self) -> pd.Series | None:
+        """Each row's grade band, from 0 for the lowest; None without a numeric outcome."""
+        return None if self.grade is None else pd.Series(np.digitize(self.grade, self.band_edges), name="band")
+
+    @property
+    def students(self) -> pd.Series | None:
+        """Each row's student id, or None without an id column."""
+        return self.rows[self.roles.id].map(fold, na_action="ignore") if self.roles.id else None
+
+    @property
+    def earlier_grades(self) -> list[str]:
+        """The earlier grades among the features, oldest first."""
+        names = self._used(self.roles.earlier_grades)
+        if text := [name for name in names if self.features[name].dtype.kind not in "iuf"]:
+            raise InputError(f"The earlier grade {text[0]!r} holds neither numbers nor letter grades.")
+        return names
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """Feature groups that have members, with the earlier grades as "grades"."""
+        groups = {"grades": self.earlier_grades} | {
+            name: self._used(names) for name, names in self.roles.groups.items()
+        }
+        return {name: members for name, members in groups.items() if members}
+
+    @cached_property
+    def later(self) -> "Cohort | None":
+        """The next year group, under the same roles."""
+        if not self.roles.later:
+            return None
+        return Cohort.open(replace(self.roles, file=self.roles.later, later=""), self.folder)
+
+    def label(self, column: str) -> str:
+        """A column's readable name. A dummy such as `Mjob=at_home` gives `Mother's job: at home`."""
+        source, _, category = column.partition("=")
+        if column not in self.table.columns and source in self.table.columns:
+            return f"{self.label(source)}: {category.replace('_', ' ')}"
+        return self.roles.labels.get(column, column.replace("_", " "))
+
+    def read(self, reference: str, text: Iterable[str] = ()) -> pd.DataFrame:
+        """Any table that the cohort file names."""
+        return _read(reference, self.roles, self.folder, text)
+
+    def lacks(self, need: str) -> str | None:
+        """In words, the part named by `need` if the cohort does not have it."""
+        value = getattr(self.roles if need in ("items", "transcript", "later") else self, need)
+        return None if isinstance(value, pd.Series) or value else NEEDS[need]
+
+    def _used(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name not in self.left_out]
+
+
+NEEDS = {
+    "grade": "a numeric outcome",
+    "bands": "a numeric outcome",
+    "at_risk": "a pass mark or at-risk labels",
+    "earlier_grades": "earlier grades",
+    "groups": "feature groups",
+    "later": "a later year group",
+    "items": "item answers",
+    "transcript": "a transcript",
+}
+
+
+def having(cohorts: Iterable[Cohort], *needs: str) -> list[Cohort]:
+    """The cohorts that have all of `needs`, which are keys of `NEEDS`. Raises `Unsuitable` if there is none."""
+    gaps = {cohort: next(filter(None, map(cohort.lacks, needs)), None) for cohort in cohorts}
+    if all(gaps.values()):
+        raise Unsuitable("; ".join(f"{cohort.name} lacks {gap}" for cohort, gap in gaps.items()) + ".")
+    return [cohort for cohort, gap in gaps.items() if gap is None]
+
+
+def _read(reference: str, roles: Roles, folder: Path, text: Iterable[str]) -> pd.DataFrame:
+    kind, _, name = reference.partition(":")
+    if kind != "builtin":
+        return read_table(public_file(name) if kind == "public" else folder / reference, text=text)
+    module, _, function = name.partition("/")
+    package = f"smallcohort.data.builtin.{module}"
+    known = module.isidentifier() and (Path(__file__).parent / "builtin" / f"{module}.py").is_file()
+    table = getattr(import_module(package), function, None) if known else None
+    if getattr(table, "__module__", None) != package or table is None:
+        raise InputError(f"There is no built-in table {name!r}.")
+    return table(**roles.options)
+
+
+def _spelled_as_in(table: pd.DataFrame, roles: Roles) -> Roles:
+    """The roles with each column spelled as the table spells it. A column that it lacks is refused."""
+
+    def find(name: str) -> str:
+        return find_column(name, table.columns, roles.name)
+
+    def present(names: Iterable[str]) -> list[str]:
+        return [find(name) for name in names]
+
+    return replace(
+        roles,
+        outcome=find(roles.outcome),
+        id=roles.id and find(roles.id),
+        earlier_grades=present(roles.earlier_grades),
+        audit=present(roles.audit),
+        nominal=present(roles.nominal),
+        ignore=present(roles.ignore),
+        groups={group: present(names) for group, names in roles.groups.items()},
+        labels={find(name): label for name, label in roles.labels.items()},
+    )

@@ -1,0 +1,38 @@
+"""Writing tables as CSV in which text stays text when a spreadsheet opens it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from smallcohort.paths import write_atomically
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Save with six significant digits. Text that would start a formula gets a leading apostrophe."""
+    safe = _map_text(table, lambda text: f"'{text}" if _FORMULA.match(text) else text)
+    write_atomically(path, safe.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode())
+
+
+def read_csv(path: Path, text: tuple[str, ...] | list[str] = ()) -> pd.DataFrame:
+    """Read what `write_csv` saved. Columns in `text` stay text even if they look like numbers."""
+    kinds = {name: "str" for column in text for name in (column, f"'{column}")}
+    table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""], skip_blank_lines=False)
+    return _map_text(table, lambda text: text[1:] if text.startswith("'") and _FORMULA.match(text) else text)
+
+
+def text_columns(table: pd.DataFrame) -> list[str]:
+    return [name for name in table if table[name].infer_objects().dtype.kind not in "biuf"]
+
+
+def _map_text(table: pd.DataFrame, change: Any) -> pd.DataFrame:
+    def cell(value: Any) -> Any:
+        return change(value) if isinstance(value, str) else value
+
+    table = table.copy()
+    for name in text_columns(table):
+        table[name] = table[name].map(cell)
+    return table.rename(columns=cell)

@@ -1,0 +1,329 @@
+"""General charts. Each takes a tidy table and the names of its columns, and returns a figure.
+
+`panel` splits the table into panels, `hue` colours within one, and `reference` draws a dashed line. Categories appear
+in the order of the table. Other keywords (`columns`, `height`, `sharex`, `sharey`) go to `style.panels`.
+"""
+
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+
+from smallcohort.plots.style import BLUE, COLOURS, GREY, INK, colours, finish, panels
+
+_MARKERS = "osD^vPX<>*ph"
+
+
+def boxes(
+    table: pd.DataFrame,
+    *,
+    x: str,
+    y: str,
+    title: str,
+    panel: str | None = None,
+    hue: str | None = None,
+    xlabel: str | None = None,
+    reference: float | None = None,
+    **layout: Any,
+) -> Figure:
+    """The distribution of `x` for each category `y`, with its mean as a white diamond."""
+    figure, parts = _category_panels(table, y, hue, panel, title, layout)
+    palette = colours(table[hue]) if hue else {name: COLOURS.get(name, BLUE) for name in table[y]}
+    for axes, part in parts:
+        order = _order(table, part, y, layout)
+        sns.boxplot(
+            part,
+            x=x,
+            y=y,
+            hue=hue or y,
+            order=order,
+            hue_order=list(palette),
+            palette=palette,
+            orient="y",
+            dodge=bool(hue),
+            legend=bool(hue),
+            saturation=1,
+            width=0.7,
+            linewidth=0.8,
+            linecolor=INK,
+            fliersize=2,
+            boxprops={"alpha": 0.7},
+            showmeans=True,
+            ax=axes,
+            meanprops={"marker": "D", "markersize": 3.5, "markerfacecolor": "white", "markeredgecolor": INK},
+        )
+        _category_axes(axes, order, reference)
+    return finish(figure, xlabel or x, None)
+
+
+def intervals(
+    table: pd.DataFrame,
+    *,
+    y: str,
+    title: str,
+    x: str = "mean",
+    low: str = "low",
+    high: str = "high",
+    panel: str | None = None,
+    hue: str | None = None,
+    filled: str | None = None,
+    xlabel: str | None = None,
+    reference: float | None = None,
+    log: bool = False,
+    **layout: Any,
+) -> Figure:
+    """A point and its interval for each category `y`. Where the column `filled` is false the point is hollow."""
+    figure, parts = _category_panels(table, y, hue, panel, title, layout)
+    for axes, part in parts:
+        order = _order(table, part, y, layout)
+        for name, rows, heights, colour, marker in _dodged(table, part, y, hue, order, span=0.66):
+            if low in rows:
+                axes.hlines(heights, rows[low], rows[high], colors=colour, linewidth=1.4)
+            faces = np.where(rows[filled], colour, "white") if filled else colour
+            axes.scatter(rows[x], heights, 24, facecolors=faces, edgecolors=colour, marker=marker, label=name, zorder=3)
+        if log:
+            _log_x(axes)
+        _category_axes(axes, order, reference)
+    return finish(figure, xlabel or x, None)
+
+
+def bars(
+    table: pd.DataFrame,
+    *,
+    x: str,
+    y: str,
+    title: str,
+    panel: str | None = None,
+    hue: str | None = None,
+    xlabel: str | None = None,
+    reference: float | None = None,
+    **layout: Any,
+) -> Figure:
+    """A bar for each category `y`, for counts and shares."""
+    figure, parts = _category_panels(table, y, hue, panel, title, layout)
+    thickness = 0.75 / _levels_per_row(table, y, hue, panel)
+    for axes, part in parts:
+        order = _order(table, part, y, layout)
+        for name, rows, heights, colour, _ in _dodged(table, part, y, hue, order, span=0.75):
+            axes.barh(heights, rows[x], thickness, color=colour, label=name)
+        _category_axes(axes, order, reference)
+    return finish(figure, xlabel or x, None)
+
+
+def curves(
+    table: pd.DataFrame,
+    *,
+    x: str,
+    title: str,
+    y: str = "mean",
+    low: str = "low",
+    high: str = "high",
+    panel: str | None = None,
+    hue: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    reference: float | None = None,
+    diagonal: bool = False,
+    log: bool = False,
+    **layout: Any,
+) -> Figure:
+    """`y` along `x`, with a band where the table has `low` and `high`."""
+    figure, parts = panels(table, panel, title, **({"height": 2.9 if panel else 3.8} | layout))
+    palette = colours(table[hue]) if hue else {None: BLUE}
+    for axes, part in parts:
+        for position, (name, colour) in enumerate(palette.items()):
+            rows = part[part[hue] == name] if hue else part
+            marker = _MARKERS[position % len(_MARKERS)] if len(rows) <= 20 else None
+            axes.plot(rows[x], rows[y], color=colour, marker=marker, markersize=4, label=name)
+            if low in rows and len(rows):
+                axes.fill_between(rows[x], rows[low], rows[high], color=colour, alpha=0.13, linewidth=0)
+        if log:
+            _log_x(axes)
+            if part[x].nunique() <= 12:
+                axes.set_xticks(part[x].unique())
+        _guides(axes, reference, diagonal)
+    return finish(figure, xlabel or x, ylabel or y)
+
+
+def scatter(
+    table: pd.DataFrame,
+    *,
+    x: str,
+    y: str,
+    title: str,
+    panel: str | None = None,
+    hue: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    reference: float | None = None,
+    diagonal: bool = False,
+    **layout: Any,
+) -> Figure:
+    """One point for each row."""
+    figure, parts = panels(table, panel, title, **({"height": 3.2 if panel else 4.2} | layout))
+    palette = colours(table[hue]) if hue else {None: BLUE}
+    for axes, part in parts:
+        size, alpha = (30, 0.85) if len(part) < 150 else (10, 0.7) if len(part) < 1000 else (5, 0.3)
+        for position, (name, colour) in enumerate(palette.items()):
+            rows = part[part[hue] == name] if hue else part
+            marker = _MARKERS[position % len(_MARKERS)]
+            axes.scatter(rows[x], rows[y], size, colour, marker=marker, alpha=alpha, linewidths=0, label=name)
+        _guides(axes, reference, diagonal)
+    return finish(figure, xlabel or x, ylabel or y)
+
+
+def histograms(
+    table: pd.DataFrame,
+    *,
+    x: str,
+    title: str,
+    weights: str | None = None,
+    panel: str | None = None,
+    hue: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str = "Students",
+    reference: float | None = None,
+    **layout: Any,
+) -> Figure:
+    """Stacked counts of `x`, one bar for each whole number where there are few. `weights` holds ready counts."""
+    figure, parts = panels(table, panel, title, **({"height": 2.5, "sharey": False} | layout))
+    palette = colours(table[hue]) if hue else {None: BLUE}
+    for axes, part in parts:
+        values = (table if layout.get("sharex", True) else part)[x].dropna()
+        whole = (values % 1 == 0).all() and np.ptp(values) <= 120
+        edges = np.arange(values.min() - 0.5, values.max() + 1) if whole else np.histogram_bin_edges(values, 25)
+        stacks = [part[part[hue] == name] if hue else part for name in palette]
+        axes.hist(
+            [rows[x] for rows in stacks],
+            edges,
+            weights=[rows[weights] for rows in stacks] if weights else None,
+            stacked=True,
+            color=list(palette.values()),
+            label=list(palette) if hue else None,
+            rwidth=0.9,
+        )
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=bool(whole), steps=[1, 2, 5, 10]))
+        if reference is not None:
+            axes.axvline(reference, color=INK, linestyle="--", linewidth=0.9)
+    return finish(figure, xlabel or x, ylabel)
+
+
+def heatmap(
+    table: pd.DataFrame,
+    *,
+    x: str,
+    y: str,
+    value: str,
+    title: str,
+    panel: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    label: str | None = None,
+    digits: int | None = 2,
+    limits: tuple[float, float] | None = None,
+    **layout: Any,
+) -> Figure:
+    """`value` for each pair of `x` and `y`, written in its cell unless `digits` is None. Signed values diverge."""
+    most_rows = table.groupby(panel)[y].nunique().max() if panel else table[y].nunique()
+    longest = table[x].astype("str").str.len().max()
+    height = 0.24 * most_rows + 0.6 + 0.045 * min(longest, 36)
+    figure, parts = panels(table, panel, title, **({"height": height, "sharex": False, "sharey": False} | layout))
+    largest = table[value].abs().max() or 1
+    lowest, highest = limits or (-largest if table[value].min() < 0 else 0, largest)
+    for axes, part in parts:
+        cells = part.pivot(index=y, columns=x, values=value).reindex(index=part[y].unique(), columns=part[x].unique())
+        sns.heatmap(
+            cells.astype(float),
+            vmin=lowest,
+            vmax=highest,
+            cmap="RdBu_r" if lowest < 0 else "Blues",
+            cbar=False,
+            annot=digits is not None,
+            fmt=f".{digits or 0}f",
+            annot_kws={"size": 7.5},
+            linewidths=0.5,
+            xticklabels=True,
+            yticklabels=[_short(name) for name in cells.index],
+            ax=axes,
+        )
+        slanted = longest * cells.shape[1] > 60 / len(parts) ** 0.7
+        slant: dict[str, Any] = (
+            {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {"rotation": 0}
+        )
+        axes.set_xticklabels([_short(name) for name in cells.columns], **slant)
+        axes.tick_params(length=0)
+        axes.tick_params(axis="y", rotation=0)
+    finish(figure, xlabel, ylabel)
+    every = [axes for axes, _ in parts]
+    figure.colorbar(every[0].collections[0], ax=every, label=label or value, shrink=0.7, aspect=30)
+    return figure
+
+
+def _short(name: Any) -> str:
+    return str(name) if len(str(name)) <= 36 else f"{str(name)[:22]}…{str(name)[-13:]}"
+
+
+def _levels_per_row(table: pd.DataFrame, y: str, hue: str | None, panel: str | None) -> int:
+    return int(table.groupby([y, *filter(None, [panel])])[hue].nunique().max()) if hue else 1
+
+
+def _category_panels(
+    table: pd.DataFrame, y: str, hue: str | None, panel: str | None, title: str, layout: dict[str, Any]
+) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    own_rows = panel and not layout.get("sharey", True)
+    rows = table.groupby(panel)[y].nunique().max() if own_rows else table[y].nunique()
+    row_height = 0.13 + 0.09 * _levels_per_row(table, y, hue, panel)
+    if table[y].astype("str").str.len().max() > 40:
+        row_height = max(row_height, 0.34)
+    return panels(table, panel, title, **({"height": max(1.5, rows * row_height + 0.6)} | layout))
+
+
+def _order(table: pd.DataFrame, part: pd.DataFrame, y: str, layout: dict[str, Any]) -> list[Any]:
+    return list((table if layout.get("sharey", True) else part)[y].unique())
+
+
+def _dodged(
+    table: pd.DataFrame, part: pd.DataFrame, y: str, hue: str | None, order: list[Any], span: float
+) -> list[tuple[Any, pd.DataFrame, np.ndarray, Any, str]]:
+    """For each hue: its name, rows, their heights (side by side within a category), colour and marker."""
+    heights = part[y].map(order.index).astype(float)
+    if not hue:
+        return [(None, part, heights.to_numpy(), [COLOURS.get(name, BLUE) for name in part[y]], "o")]
+    palette = colours(table[hue])
+    side_by_side = part[y].duplicated().any()
+    series = []
+    for position, (name, colour) in enumerate(palette.items()):
+        if (chosen := part[hue] == name).any():
+            shift = span * ((position + 0.5) / len(palette) - 0.5) if side_by_side else 0
+            marker = _MARKERS[position % len(_MARKERS)]
+            series.append((name, part[chosen], heights[chosen].to_numpy() + shift, colour, marker))
+    return series
+
+
+def _category_axes(axes: Axes, order: list[Any], reference: float | None) -> None:
+    axes.set_yticks(range(len(order)), [fill(str(name), 40, max_lines=2, placeholder="…") for name in order])
+    axes.set_ylim(len(order) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    if reference is not None:
+        axes.axvline(reference, color=GREY, linestyle="--", linewidth=0.9)
+
+
+def _guides(axes: Axes, reference: float | None, diagonal: bool) -> None:
+    axes.grid()
+    if reference is not None:
+        axes.axhline(reference, color=GREY, linestyle="--", linewidth=0.9)
+    if diagonal:
+        middle = np.mean(axes.get_xlim())
+        axes.axline((middle, middle), slope=1, color=GREY, linestyle="--", linewidth=0.9)
+
+
+def _log_x(axes: Axes) -> None:
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())

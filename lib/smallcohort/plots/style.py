@@ -1,0 +1,124 @@
+"""The one style: colours, type, and the grid of lettered panels that every figure uses."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from math import ceil
+from string import ascii_lowercase
+from textwrap import fill
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+WIDTH = 9.0  # inches
+# Okabe and Ito's colour-blind-safe colours, then Tol's muted ones.
+BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+INDIGO, OLIVE, WINE, TEAL, PURPLE, SAND = "#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#B8A23C"
+INK, GREY, PALE = "#222222", "#8A8A8A", "#E6E6E6"
+PALETTE = [BLUE, ORANGE, GREEN, RED, PINK, SKY, INDIGO, OLIVE, WINE, TEAL, PURPLE, SAND]
+
+# A model, or a class of students, keeps its colour in every figure.
+_NAMES_BY_COLOUR = {
+    BLUE: ["SVM", "SVR", "Not at risk"],
+    GREEN: ["Random forest"],
+    OLIVE: ["kNN"],
+    ORANGE: ["Lasso GLM", "Logistic regression", "Linear regression"],
+    PINK: ["Neural network", "MLP", "Embedding network"],
+    PURPLE: ["Shallow network", "AdaBoost"],
+    WINE: ["LSTM", "FT-Transformer", "Bagging"],
+    RED: ["eSPA+", "At risk"],
+    SKY: ["XGBoost"],
+    TEAL: ["CatBoost"],
+    SAND: ["Ridge", "LDA"],
+    INDIGO: ["RiskModel", "RiskModel (uses the grade)", "Naive Bayes"],
+    INK: ["Latest grade", "Total score"],
+    GREY: ["Majority class", "Mean baseline"],
+}
+COLOURS = {name: colour for colour, names in _NAMES_BY_COLOUR.items() for name in names}
+
+_SETTINGS: dict[Any, Any] = {
+    "font.size": 9,
+    "figure.titlesize": 11,
+    "figure.titleweight": "bold",
+    "figure.labelsize": 9,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "grid.color": PALE,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a dollar sign in a user's header is a dollar sign
+    "savefig.dpi": 120,
+    "pdf.fonttype": 42,
+}
+
+
+def style() -> AbstractContextManager[None]:
+    """Draw and save inside this, to get the same figure whatever the user's own settings are."""
+    from matplotlib import style as sheets
+
+    return sheets.context(["default", _SETTINGS])
+
+
+def colours(names: Iterable[Any]) -> dict[Any, str]:
+    """A colour for each name: its own if it has one, and otherwise the next that is free."""
+    names = list(dict.fromkeys(names))
+    taken = {COLOURS.get(name) for name in names}
+    free = [colour for colour in PALETTE if colour not in taken] or PALETTE
+    others = [name for name in names if name not in COLOURS]
+    return {name: COLOURS.get(name) or free[others.index(name) % len(free)] for name in names}
+
+
+def new_figure(title: str, height: float, width: float = WIDTH) -> Figure:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure.suptitle(fill(title, int(width * 10)), x=0.01, ha="left")
+    return figure
+
+
+def panels(
+    table: pd.DataFrame,
+    panel: str | None,
+    title: str,
+    *,
+    height: float = 2.9,
+    columns: int | None = None,
+    sharex: bool = True,
+    sharey: bool = True,
+) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    """A figure with one lettered panel, `height` inches tall, for each value of the column `panel`."""
+    parts = list(table.groupby(panel, sort=False)) if panel else [("", table)]
+    columns = min(columns or (3 if len(parts) % 3 == 0 else 2), len(parts))
+    rows = ceil(len(parts) / columns)
+    figure = new_figure(title, rows * height + 0.7, WIDTH if columns > 1 else 7.5)
+    grid = figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False).ravel()
+    for position in range(len(parts), len(grid)):
+        grid[position].remove()
+        grid[position - columns].tick_params(labelbottom=True)
+    for position, (name, _) in enumerate(parts):
+        letter = f"({ascii_lowercase[position % 26]}) " if len(parts) > 1 else ""
+        grid[position].set_title(fill(f"{letter}{name}", 96 // columns - 6))
+    return figure, [(axes, part) for axes, (_, part) in zip(grid, parts, strict=False)]
+
+
+def finish(figure: Figure, xlabel: str | None, ylabel: str | None) -> Figure:
+    """Label the outer axes, and gather the panels' legends into one below them."""
+    entries: dict[str, Any] = {}
+    drawn = [axes for axes in figure.axes if axes.get_subplotspec() and axes.get_label() != "<colorbar>"]
+    for position, axes in enumerate(drawn):
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+        if legend := axes.get_legend():
+            legend.remove()
+        columns = axes.get_subplotspec().get_geometry()[1]  # type: ignore[union-attr]
+        axes.set_xlabel(fill(xlabel or "", 100 // columns) if position + columns >= len(drawn) else "")
+        axes.set_ylabel(fill(ylabel or "", 38) if position % columns == 0 else "")
+    if entries:
+        across = max(1, int(figure.get_figwidth() * 13 // (max(map(len, entries)) + 8)))
+        columns = ceil(len(entries) / ceil(len(entries) / across))
+        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+    return figure
