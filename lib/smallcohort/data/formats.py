@@ -114,12 +114,12 @@ def _workbook(content: bytes) -> Sheet:
                 )
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = [entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             "it is damaged, protected by a password or no spreadsheet. Save it again as xlsx or CSV."
         ) from error
-    if not sheets:
+    if not (sheets := [sheet for sheet in sheets if sheet.height]):
         raise InputError("it is empty.")
     sheet = _main_sheet(sheets)
     check_size(sheet.height, sheet.width)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.letters import holds_letters, letter_points
+from smallcohort.data.numerals import rounding_step
 from smallcohort.data.spelling import words
 
 SAME_MEASURE = 0.99  # a correlation that two separate tests do not reach
@@ -160,13 +161,8 @@ def _exact_weights(parts: pd.DataFrame, grade: pd.Series) -> pd.Series | None:
     unexplained = len(values) / (len(values) - len(spread)) / np.diag(precision)
     linked = precision[-1, -2] ** 2 / (precision[-1, -1] * precision[-2, -2]) > 0.3  # squared partial correlation
     for target in (-1, -2):
-        rounding = _step(values[:, target]) ** 2 / 12 / spread[target] ** 2
+        rounding = rounding_step(values[:, target]) ** 2 / 12 / spread[target] ** 2
         if linked and unexplained[target] <= min(1 - EXACT_FIT, max(1.5 * rounding, 1e-4)):
             weights = pd.Series(-precision[target, :-1] / precision[target, -1], index=parts.columns)
             return weights[weights.abs() > 0.08 * weights.abs().max()]
     return None
-
-
-def _step(values: np.ndarray) -> float:
-    """The unit to which the values were rounded."""
-    return next((step for step in (1, 0.5, 0.1, 0.01) if np.allclose(values / step, np.round(values / step))), 0.0)

@@ -1,5 +1,6 @@
 """Letter grades, in their order."""
 
+import numpy as np
 import pandas as pd
 
 # One point a letter, and a third of a point for + or −. A* and G, U are British, FX is European.
@@ -21,6 +22,12 @@ def as_letters(values: pd.Series) -> pd.Series:
 def letter_points(values: pd.Series) -> pd.Series:
     """Letter grades on a numeric scale that rises with the grade; NaN for anything else."""
     return as_letters(values).map(POINTS).astype(float)
+
+
+def nearest_letters(points: np.ndarray) -> np.ndarray:
+    """The letter grade nearest to each value on the scale of `letter_points`."""
+    distances = np.abs(points[:, None] - np.array(list(POINTS.values())))
+    return np.array(list(POINTS))[distances.argmin(axis=1)]
 
 
 def holds_letters(values: pd.Series) -> bool:

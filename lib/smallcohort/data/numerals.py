@@ -69,6 +69,12 @@ def parse_number(typed: str) -> float | None:
     return None if np.isnan(value) else float(value)
 
 
+def rounding_step(values: np.ndarray) -> float:
+    """The unit to which the values were rounded, or 0."""
+    steps = (1, 0.5, 0.25, 0.1, 0.01)
+    return next((step for step in steps if np.allclose(values / step, np.round(values / step), rtol=0, atol=1e-6)), 0.0)
+
+
 def _without_common(text: pd.Series, pattern: str) -> pd.Series:
     """Drop the pattern's second group, a unit or a maximum, if all cells that have one agree on it."""
     matching = text[text.str.count(pattern) > 0]

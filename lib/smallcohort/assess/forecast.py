@@ -1,0 +1,101 @@
+"""Risks from models that never saw the student: by cross-validation for last year, and one full fit for this year."""
+
+from collections import Counter
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.assess.single_column import best_column
+from smallcohort.assess.years import Years
+from smallcohort.evaluation.parallel import compute
+from smallcohort.evaluation.splits import folds
+from smallcohort.models.risk import RiskModel
+
+FOLDS = 5
+# With more rows, repeats and then folds add time but no precision.
+ROWS_FOR_REPEATS = 2_000
+ROWS_FOR_FIVE_FOLDS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """For each row: its risk, its expected grade, and each column's contribution to the log-odds of risk."""
+
+    risk: np.ndarray
+    grade: np.ndarray | None
+    contributions: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    past: Scores  # averaged over repeats
+    ranked: Scores  # this year's, or else the same as `past`
+    fold: np.ndarray  # of each past row, in the first repeat
+    repeats: int
+    single_column: str  # the one chosen most often
+    single_score: np.ndarray
+
+
+def forecast(years: Years, fits: int, seed: int) -> Forecast:
+    """Cross-validate with about `fits` fits, then learn from all past students and score this year's."""
+    at_risk, rows = years.outcome.at_risk.to_numpy(), len(years.past)
+    repeats = ceil(fits / FOLDS) if rows <= ROWS_FOR_REPEATS else 1
+    # A student counts as at risk if any of their rows is, so that each fold gets its share of such students.
+    ever_at_risk = np.bincount(years.students, at_risk)[years.students] > 0
+    stratify = len(np.unique(years.students[~ever_at_risk])) >= FOLDS
+    k = FOLDS if rows <= ROWS_FOR_FIVE_FOLDS else 3
+    splits = folds(ever_at_risk, k, repeats, groups=years.students, stratify=stratify, seed=seed)
+
+    target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()
+    shared = years.past, target, years.outcome.pass_mark, years.students, seed
+    tasks: list[tuple] = [(*shared, split.train, split.test, years.current is None) for split in splits]
+    final = [] if years.current is None else [(*shared, np.arange(rows), years.current, True)]
+    results = compute(_fit_and_score, final + tasks, "Fitting")
+    past = _gather(results[len(final) :], [split.test for split in splits], rows, repeats)
+
+    fold, single_score, chosen = np.zeros(rows, dtype=int), np.zeros(rows), Counter[str]()
+    for number, split in enumerate(splits):
+        name, score = best_column(years.past, at_risk, split.train, split.test)
+        single_score[split.test] += score / repeats
+        chosen[name] += 1
+        if number < k:
+            fold[split.test] = number
+    return Forecast(past, results[0] if final else past, fold, repeats, chosen.most_common(1)[0][0], single_score)
+
+
+def _fit_and_score(
+    features: pd.DataFrame,
+    target: np.ndarray,
+    pass_mark: float | None,
+    students: np.ndarray,
+    seed: int,
+    train: np.ndarray,
+    test: np.ndarray | pd.DataFrame,
+    explain: bool,
+) -> Scores:
+    repeated = students.max() + 1 < len(students)
+    model = RiskModel(pass_mark=pass_mark, random_state=seed)
+    model.fit(features.iloc[train], target[train], groups=students[train] if repeated else None)
+    new = test if isinstance(test, pd.DataFrame) else features.iloc[test]
+    return Scores(
+        risk=model.predict_proba(new)[:, 1],
+        grade=None if pass_mark is None else model.predict_grade(new),
+        contributions=model.contributions(new).to_numpy(np.float32) if explain else None,
+    )
+
+
+def _gather(results: list[Scores], tests: list[np.ndarray], rows: int, repeats: int) -> Scores:
+    def mean(parts: list) -> np.ndarray:
+        total = np.zeros((rows, *parts[0].shape[1:]), dtype=parts[0].dtype)
+        for test, part in zip(tests, parts, strict=True):
+            total[test] += part / repeats
+        return total
+
+    first = results[0]
+    return Scores(
+        risk=mean([scores.risk for scores in results]),
+        grade=None if first.grade is None else mean([scores.grade for scores in results]),
+        contributions=None if first.contributions is None else mean([scores.contributions for scores in results]),
+    )
