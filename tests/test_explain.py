@@ -1,4 +1,6 @@
+from functools import partial
 from itertools import permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,8 @@ from smallcohort.explain.sampling import enumerated, sampled
 from smallcohort.explain.shapley import shap_values
 from smallcohort.explain.surrogate import lime_surrogate
 from smallcohort.models.boosting import CatBoostClassifier, CatBoostRegressor, XGBoostClassifier, XGBoostRegressor
+from smallcohort.models.dense import DenseClassifier
+from smallcohort.models.espa import ESPAClassifier
 from smallcohort.models.forest import ForestClassifier, ForestRegressor
 from smallcohort.models.voting import WeightedVotingRegressor
 from smallcohort.models.voting_members import regressors
@@ -69,6 +73,9 @@ BLACK_BOX = {
     "kNN": MEMBERS["kNN"],
     "AdaBoost": MEMBERS["AdaBoost"],
     "logistic classifier": encoded(LogisticRegression()),
+    "network classifier": encoded(DenseClassifier((8, 4), random_state=0)),
+    "tanh network classifier": encoded(DenseClassifier((4,), activation="tanh", random_state=0)),
+    "eSPA+ classifier": ESPAClassifier(eps_entropy=0.1, eps_class=0.01, random_state=0),
     "cubic classifier": encoded(SVC(kernel="poly")),
     "XGBoost classifier": XGBoostClassifier(n_estimators=10),
     "CatBoost classifier": CatBoostClassifier(n_estimators=10),
@@ -106,7 +113,7 @@ def test_closed_forms_equal_enumeration(name, monkeypatch):
 def test_values_without_a_closed_form_add_up(name, extra):
     table, grade = school(extra=extra)
     model, rows = fit(name, table, grade), table[3:9]
-    found = shap_values(model, rows, table[5:12])
+    found = shap_values(model, rows, table[5:12], orders=2)
     np.testing.assert_allclose(found.base + found.values.sum(axis=1), model_output(model, rows), atol=1e-6)
     assert found.values.index.equals(rows.index) and found.values.columns.equals(table.columns)
 
@@ -125,6 +132,20 @@ def test_sampled_values_approach_exact_ones():
     exact = by_enumeration(model, rows, background)
     few, many = (np.abs(shap_values(model, rows, background, orders=n).values - exact).mean().mean() for n in (1, 100))
     assert many < few / 4 and many < 0.01 * np.abs(exact).mean()
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [DenseClassifier((8, 4), random_state=0)]
+    + [ESPAClassifier(30, eps_entropy=eps, eps_class=1e-6, random_state=0) for eps in (1e-8, 1e-4, 1e-3, 0.1)],
+)
+def test_shortcuts_give_the_values_of_a_black_box(estimator):
+    table, grade = school(extra=6)
+    model, rows, background = encoded(estimator).fit(table, grade > grade.median()), table[:20], table[100:108]
+    box = SimpleNamespace(predict=partial(model_output, model), __sklearn_tags__=LinearRegression().__sklearn_tags__)
+    expected = shap_values(box, rows, background, orders=2).values
+    np.testing.assert_allclose(shap_values(model, rows, background, orders=2).values, expected, atol=1e-9)
+    assert expected.abs().max(axis=None) > 0.01
 
 
 def test_one_order_is_exact_for_pairwise_interactions():

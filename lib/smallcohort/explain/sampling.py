@@ -1,13 +1,26 @@
 """Shapley values of any function, from its outputs alone: by enumeration, or from sampled orders of the players."""
 
+from collections.abc import Callable, Iterator
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
+from smallcohort.explain.first_layer import FirstLayer
 from smallcohort.explain.game import Game, Output
 
-CELLS_PER_CALL = 1_000_000  # enough to hide a model's overhead, few enough to stay in the processor's cache
+CELLS_PER_CALL = 1_000_000  # enough to hide a model's overhead
+SUMS_PER_CALL = 100_000  # few enough to stay in the processor's cache
+
+
+class _Steps(NamedTuple):
+    """Walks from a background row to an explained row, end to end. Each step switches one player."""
+
+    row: np.ndarray
+    start: np.ndarray  # the background row
+    player: np.ndarray
+    first: np.ndarray  # whether the step begins a walk
 
 
 def enumerated(output: Output, game: Game) -> np.ndarray:
@@ -15,8 +28,8 @@ def enumerated(output: Output, game: Game) -> np.ndarray:
     members = (np.arange(2**game.players)[:, None] >> np.arange(game.players)) & 1 == 1
     from_row = members[:, None, game.owners]
     worth = []
-    for rows in _batches(game.rows, len(members) * game.background.size):
-        mixed = np.where(from_row, rows[:, None, None, :], game.background)
+    for batch in _batches(len(game.rows), CELLS_PER_CALL // (len(members) * game.background.size)):
+        mixed = np.where(from_row, game.rows[batch, None, None, :], game.background)
         worth.append(output(mixed.reshape(-1, mixed.shape[-1])).reshape(mixed.shape[:3]).mean(axis=2))
     others = members.sum(axis=1, keepdims=True) - members
     chance = np.array([1 / (game.players * comb(game.players - 1, size)) for size in range(game.players)])
@@ -30,60 +43,125 @@ def sampled(output: Output, game: Game, orders: int, seed: int) -> np.ndarray:
     reverses, which cancels the error from every interaction of two players. Players on which the two rows agree cost
     nothing. All rows share the orders, so a row's values do not depend on which other rows are explained.
     """
-    starts = np.repeat(game.background, orders, axis=0)
-    turns = np.random.default_rng(seed).permuted(np.tile(np.arange(game.players), (len(starts), 1)), axis=1)
-    batches = _batches(game.rows, game.players * starts.size)
-    return np.vstack([_walk(output, game, rows, starts, turns) for rows in batches])
+
+    def outputs(steps: _Steps) -> np.ndarray:
+        return output(_mixed_rows(steps, game.rows, game.background, *_columns_by_player(game)))
+
+    ends = output(np.vstack([game.rows, game.background]))
+    return _walk(outputs, game, ends, orders, seed, CELLS_PER_CALL // len(game.owners))
 
 
-def _batches(rows: np.ndarray, cells_per_row: int) -> list[np.ndarray]:
-    size = max(1, CELLS_PER_CALL // cells_per_row)
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
+def sampled_by_layer(layer: FirstLayer, game: Game, ends: np.ndarray, orders: int, seed: int) -> np.ndarray:
+    """The same values, faster. `ends` is the model's own output for the rows, then the background."""
+    weights, columns = np.ascontiguousarray(layer.weights, dtype=float), _columns_by_player(game)
+    own, other = game.rows @ weights + layer.biases, game.background @ weights + layer.biases
+
+    def outputs(steps: _Steps) -> np.ndarray:
+        return layer.rest(_mixed_sums(steps, game.rows, game.background, *columns, weights, own, other))
+
+    return _walk(outputs, game, ends, orders, seed, SUMS_PER_CALL // weights.shape[1])
 
 
-def _walk(output: Output, game: Game, rows: np.ndarray, starts: np.ndarray, turns: np.ndarray) -> np.ndarray:
-    agree = (rows[:, None] == starts) | (np.isnan(rows)[:, None] & np.isnan(starts))
-    differs = game.by_player(~agree) > 0
-    row, start, turn = np.nonzero(np.take_along_axis(differs, turns[None], axis=2))
-    if not len(row):
-        return np.zeros((len(rows), game.players))
-    player = turns[start, turn]
-    first = np.diff(row * len(starts) + start, prepend=-1) > 0
+def _batches(count: int, size: int) -> Iterator[slice]:
+    size = max(1, size)
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def _columns_by_player(game: Game) -> tuple[np.ndarray, np.ndarray]:
+    """Player p owns `columns[edges[p] : edges[p + 1]]`."""
     columns = np.argsort(game.owners, kind="stable")
-    edges = np.searchsorted(game.owners[columns], np.arange(game.players + 1))
-    mixed = _steps(rows, starts, row, start, player, first, columns, edges)
+    return columns, np.searchsorted(game.owners[columns], np.arange(game.players + 1))
 
-    # The reverse order passes through the complements of the forward order's coalitions, so one gap serves both.
-    outputs = output(mixed)
-    gap = outputs[0::2] - outputs[1::2]
-    before = np.roll(gap, 1)
-    before[first] = -gap[np.roll(first, -1)]
-    totals = np.bincount(row * game.players + player, gap - before, minlength=len(rows) * game.players)
-    return totals.reshape(len(rows), game.players) / (2 * len(starts))
+
+def _walk(
+    outputs: Callable[[_Steps], np.ndarray], game: Game, ends: np.ndarray, orders: int, seed: int, per_call: int
+) -> np.ndarray:
+    """`outputs` gives two numbers a step: with the players so far from the explained row, and with all the others."""
+    starts = np.repeat(np.arange(len(game.background)), orders)
+    turns = np.random.default_rng(seed).permuted(np.tile(np.arange(game.players), (len(starts), 1)), axis=1)
+    values = np.zeros((len(game.rows), game.players))
+    for batch in _batches(len(game.rows), per_call // turns.size):
+        rows = game.rows[batch, None]
+        agree = (rows == game.background) | (np.isnan(rows) & np.isnan(game.background))
+        steps = _Steps(*_plan(game.by_player(~agree) > 0, batch.start, starts, turns))
+        if len(steps.row):
+            _credit(steps, outputs(steps), ends[steps.row] - ends[len(game.rows) + steps.start], values)
+    return values / (2 * len(starts))
 
 
 @njit(cache=True)
-def _steps(
-    rows: np.ndarray,
-    starts: np.ndarray,
-    row: np.ndarray,
-    start: np.ndarray,
-    player: np.ndarray,
-    first: np.ndarray,
-    columns: np.ndarray,
-    edges: np.ndarray,
+def _plan(differs: np.ndarray, first_row: int, starts: np.ndarray, turns: np.ndarray) -> tuple[np.ndarray, ...]:
+    steps, count = np.empty((4, len(differs) * turns.size), np.int64), 0
+    for row in range(len(differs)):
+        for walk, start in enumerate(starts):
+            began = count
+            for player in turns[walk]:
+                steps[0, count], steps[1, count], steps[2, count] = first_row + row, start, player
+                steps[3, count] = count == began
+                count += differs[row, start, player]
+    return steps[0, :count], steps[1, :count], steps[2, :count], steps[3, :count]
+
+
+@njit(cache=True)
+def _credit(steps: _Steps, outputs: np.ndarray, whole: np.ndarray, values: np.ndarray) -> None:
+    """The reverse order passes through the complements of the forward order's coalitions, so one gap serves both.
+
+    Each walk's gap runs from -whole to whole, the difference between its two rows' outputs.
+    """
+    before = 0.0
+    for step in range(len(whole)):
+        if steps.first[step]:
+            before = -whole[step]
+        last = step + 1 == len(whole) or steps.first[step + 1]
+        gap = whole[step] if last else outputs[2 * step] - outputs[2 * step + 1]
+        values[steps.row[step], steps.player[step]] += gap - before
+        before = gap
+
+
+@njit(cache=True)
+def _mixed_rows(
+    steps: _Steps, rows: np.ndarray, background: np.ndarray, columns: np.ndarray, edges: np.ndarray
 ) -> np.ndarray:
-    """For each step, the background row with the players so far taken from the explained row, then its complement."""
     width = rows.shape[1]
-    mixed = np.empty((2 * len(row), width))
+    mixed = np.empty((2 * len(steps.row), width))
     forward, backward = np.empty(width), np.empty(width)
-    for step in range(len(row)):
-        if first[step]:
+    for step, player in enumerate(steps.player):
+        if steps.first[step]:
             for column in range(width):
-                forward[column], backward[column] = starts[start[step], column], rows[row[step], column]
-        for position in range(edges[player[step]], edges[player[step] + 1]):
+                forward[column], backward[column] = background[steps.start[step], column], rows[steps.row[step], column]
+        for position in range(edges[player], edges[player + 1]):
             column = columns[position]
             forward[column], backward[column] = backward[column], forward[column]
         for column in range(width):
             mixed[2 * step, column], mixed[2 * step + 1, column] = forward[column], backward[column]
+    return mixed
+
+
+@njit(cache=True)
+def _mixed_sums(
+    steps: _Steps,
+    rows: np.ndarray,
+    background: np.ndarray,
+    columns: np.ndarray,
+    edges: np.ndarray,
+    weights: np.ndarray,
+    own: np.ndarray,
+    other: np.ndarray,
+) -> np.ndarray:
+    """The first layer's sums for each of `_mixed_rows`, given those of the rows (`own`) and the background."""
+    width = weights.shape[1]
+    mixed, moved = np.empty((2 * len(steps.row), width)), np.empty(width)
+    for step, player in enumerate(steps.player):
+        row, start = steps.row[step], steps.start[step]
+        if steps.first[step]:
+            moved[:] = 0
+        for position in range(edges[player], edges[player + 1]):
+            column = columns[position]
+            change = rows[row, column] - background[start, column]
+            for unit in range(width):
+                moved[unit] += change * weights[column, unit]
+        for unit in range(width):
+            mixed[2 * step, unit] = other[start, unit] + moved[unit]
+        for unit in range(width):
+            mixed[2 * step + 1, unit] = own[row, unit] - moved[unit]
     return mixed

@@ -14,9 +14,12 @@ from smallcohort.data.encoding import TableEncoder
 from smallcohort.errors import InputError
 from smallcohort.explain.coding import CodedTable, check_tables, model_output
 from smallcohort.explain.exact import booster_values, exact_values
+from smallcohort.explain.first_layer import hidden_sums
 from smallcohort.explain.game import Game, Output
-from smallcohort.explain.sampling import enumerated, sampled
+from smallcohort.explain.sampling import enumerated, sampled, sampled_by_layer
 from smallcohort.models.boosting import CatBoostRegressor, XGBoostRegressor
+from smallcohort.models.dense import DenseClassifier
+from smallcohort.models.espa import Boxes, ESPAClassifier
 from smallcohort.models.voting import WeightedVotingRegressor
 
 FEW_PLAYERS = 8  # up to this many columns, every coalition is tried
@@ -36,7 +39,7 @@ class Explanation:
 
 
 def shap_values(
-    model: Any, rows: pd.DataFrame, background: pd.DataFrame, *, orders: int = 1, random_state: int = 0
+    model: Any, rows: pd.DataFrame, background: pd.DataFrame, *, orders: int = 8, random_state: int = 0
 ) -> Explanation:
     """Share out how each row's output differs from the background's mean among the columns.
 
@@ -77,6 +80,9 @@ class _Solver:
             rest = model[-1] if len(model) == 2 else model[1:]
             return self.solve(rest, *_encode(model[0], X, owners))
 
+        if isinstance(model, ESPAClassifier):
+            return self._boxes(model, *_encode(model.encoder_, X, owners))
+
         table = CodedTable(pd.DataFrame(X))
         game = self._game(table.codes, owners)
         if isinstance(model, (XGBoostRegressor, CatBoostRegressor)):
@@ -85,9 +91,19 @@ class _Solver:
             values = None if table.categories else exact_values(model, game)
         if values is not None:
             return values
+        if isinstance(model, DenseClassifier) and self.players > FEW_PLAYERS and (layer := hidden_sums(model)):
+            return sampled_by_layer(layer, game, model_output(model, X), self.orders, self.seed)
         if isinstance(X, pd.DataFrame):
             return self._from_outputs(lambda codes: model_output(model, table.decode(codes)), game)
         return self._from_outputs(lambda codes: model_output(model, codes), game)
+
+    def _boxes(self, model: ESPAClassifier, codes: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        """eSPA+ on just the columns that have weight, with its own arithmetic: near ties between boxes are common."""
+        centroids, weights, shares = model.boxes_
+        used = weights > 0
+        boxes, columns = Boxes(centroids[:, used].copy(), weights[used], shares), np.flatnonzero(model.varying_)[used]
+        game = self._game(codes[:, columns], owners[columns])
+        return self._from_outputs(lambda mixed: boxes.probabilities(mixed.T.copy())[:, 1], game)
 
     def _game(self, codes: np.ndarray, owners: np.ndarray) -> Game:
         codes = np.ascontiguousarray(codes)

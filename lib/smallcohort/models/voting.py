@@ -65,7 +65,7 @@ class WeightedVotingRegressor(RegressorMixin, BaseEstimator):
         if self.estimators is None:
             self._check_table(X, len(outcome))
         X = X if isinstance(X, pd.DataFrame) else check_array(X, dtype=None, ensure_all_finite=False)
-        self.n_features_in_ = X.shape[1]
+        self.n_features_in_ = np.shape(X)[1]
         check_consistent_length(X, outcome, groups)
 
         folds = self._folds(len(outcome), groups, seed)

@@ -1,4 +1,4 @@
-"""The regressors, votes and feature selection of Ahmed et al. (2025), and two that the paper lacks."""
+"""The regressors, votes and feature selection of Ahmed et al. (2025), and a robust regressor that it lacks."""
 
 from typing import Any, Literal, Self
 
@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import AdaBoostRegressor, BaggingRegressor
+from sklearn.ensemble import AdaBoostRegressor, BaggingRegressor, VotingRegressor
 from sklearn.linear_model import HuberRegressor, LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -48,6 +48,12 @@ def regressors(categories: Literal["onehot", "ordinal"], random_state: int | Non
         for name, estimator in on_numbers.items()
     }
     return members | {"CatBoost": CatBoostRegressor(random_state=random_state)}
+
+
+def paper_vote(scenario: str) -> VotingRegressor:
+    """The paper's vote for one of its two scenarios, to be fitted on that scenario's columns."""
+    members, weights = regressors("ordinal"), PAPER_WEIGHTS[scenario]
+    return VotingRegressor([(name, members[name]) for name in weights], weights=list(weights.values()))
 
 
 def _on_standard_outcome(estimator: Any) -> TransformedTargetRegressor:
