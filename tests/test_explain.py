@@ -187,6 +187,12 @@ def test_agrees_with_the_shap_library():
     np.testing.assert_allclose(shap_values(model, table[20:24], table[:9]).values, expected, atol=1e-8)
 
 
+def test_spread_rows_take_evenly_spaced_ranks():
+    table = pd.DataFrame({"grade": np.random.default_rng(0).permutation(100)})
+    assert list(shapley.spread_rows(table, table["grade"], 5)["grade"]) == [10, 30, 50, 70, 90]
+    assert len(shapley.spread_rows(table, table["grade"], 500).drop_duplicates()) == 100
+
+
 def test_refusals():
     table, grade = school()
     model = fit("Ridge", table, grade)

@@ -64,6 +64,13 @@ def draw_rows(table: pd.DataFrame, count: int, random_state: int = 0) -> pd.Data
     return table.sample(min(count, len(table)), random_state=random_state)
 
 
+def spread_rows(table: pd.DataFrame, outcome: np.ndarray, count: int) -> pd.DataFrame:
+    """`count` rows at evenly spaced ranks of the outcome: a small background whose base value is near the mean."""
+    count = min(count, len(table))
+    ranks = ((np.arange(count) + 0.5) * len(table) / count).astype(int)
+    return table.iloc[np.argsort(np.asarray(outcome), kind="stable")[ranks]]
+
+
 @dataclass(frozen=True)
 class _Solver:
     """Unwraps a model to its estimators. `X` is the explained rows, then the background, as `model` takes them."""

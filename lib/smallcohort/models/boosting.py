@@ -25,6 +25,7 @@ class _Booster(BaseEstimator):
     """Encodes the table, and stands in for the library where there is nothing to learn."""
 
     random_state: int | None
+    booster_: Any
 
     def _encoder(self) -> TableEncoder:
         raise NotImplementedError
