@@ -109,6 +109,11 @@ def listed(names: Iterable[Any], nothing: str = "none") -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def with_interval(mean: float, low: float, high: float, form: str = ".3f") -> str:
+    """An estimate as prose: `0.012 (95% interval -0.004 to 0.028)`."""
+    return f"{mean:{form}} (95% interval {low:{form}} to {high:{form}})"
+
+
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
     return (table.reset_index() if any(table.index.names) else table).rename_axis(
         columns=[None] * table.columns.nlevels

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from smallcohort.data.letters import holds_letters, letter_points
 from smallcohort.errors import InputError
 
 MAX_DUMMIES = 50  # beyond a column's most frequent categories, the rest share the all-zero code
@@ -20,9 +21,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     categories : "onehot" gives numeric and two-valued columns in table order, then one dummy for each category of the
         others. "ordinal" gives one output for each column, with categories numbered in alphabetical order.
-    scale : None, "standard" (mean 0, variance 1) or "minmax" (0 to 1).
+    scale : None, "standard" (mean 0, variance 1), "minmax" (0 to 1), or "capped", which leaves a column as it is
+        unless a value exceeds 100 in size, and then maps it to 0 to 10.
     impute : "mean" or "median" for numbers, with the mode for categories; None leaves blanks as NaN.
 
+    Letter grades from `read_table` count as numbers, in their order.
     An unseen category gets all-zero dummies, or counts as a blank where its column has a single output.
 
     Attributes
@@ -138,7 +141,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 _CHOICES = {
     "categories": ("onehot", "ordinal"),
-    "scale": (None, "standard", "minmax"),
+    "scale": (None, "standard", "minmax", "capped"),
     "impute": ("mean", "median", None),
 }
 
@@ -159,6 +162,8 @@ def _read_all(table: pd.DataFrame, as_text: Sequence[bool | None]) -> list[tuple
 
 def _read(column: pd.Series, as_text: bool | None = None) -> tuple[np.ndarray, list[str] | None]:
     """A column as (numbers, None), or as (codes, categories) with -1 for a blank. `as_text=None` goes by its type."""
+    if holds_letters(column) and not as_text and (points := letter_points(column)).count() == column.count():
+        column = points
     if column.dtype == object:
         column = column.convert_dtypes()
     if as_text is None:
@@ -181,5 +186,9 @@ def _scaling(matrix: np.ndarray, scale: str | None) -> tuple[np.ndarray, np.ndar
         return np.zeros(matrix.shape[1]), np.ones(matrix.shape[1])
     values = np.ma.masked_invalid(matrix) if np.isnan(matrix).any() else matrix
     low, span = values.min(axis=0), values.max(axis=0) - values.min(axis=0)
-    offset, unit = (low, span) if scale == "minmax" else (values.mean(axis=0), values.std(axis=0))
+    if scale == "capped":
+        large = abs(values).max(axis=0) > 100
+        offset, unit = low * large, np.ma.where(large, span / 10, 1.0)
+    else:
+        offset, unit = (low, span) if scale == "minmax" else (values.mean(axis=0), values.std(axis=0))
     return np.ma.filled(offset, 0.0), np.where(np.ma.filled(span, 0.0) > 0, np.ma.filled(unit, 1.0), 1.0)

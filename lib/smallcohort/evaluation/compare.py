@@ -54,6 +54,16 @@ def pooled(summary: pd.DataFrame) -> tuple[float, float, float]:
     return mean, low, high
 
 
+def contrast(
+    scores: pd.DataFrame, metric: str, first: pd.Series, second: pd.Series, by: str
+) -> tuple[float, float, float]:
+    """The mean of the rows marked `first` minus that of those marked `second`, split by split, pooled over `by`."""
+    columns = [metric, "n_train", "n_test"]
+    minuend, subtrahend = (scores[rows].groupby([by, "split"])[columns].mean() for rows in (first, second))
+    differences = minuend.assign(difference=minuend[metric] - subtrahend[metric].reindex(minuend.index)).dropna()
+    return pooled(summarise(differences.reset_index(), "difference", [by]))
+
+
 def share_interval(count: float, total: float) -> tuple[float, float, float]:
     """A share with Wilson's interval."""
     if not total:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from smallcohort.evaluation.compare import summarise
 from smallcohort.evaluation.metrics import class_metrics, number_metrics, risk_metrics
 from smallcohort.evaluation.parallel import compute
 from smallcohort.evaluation.search import Data, Fit, Kind, fit_setting, search, stripped
@@ -27,6 +28,7 @@ class Problem:
     kind: Kind = "risk"
     grade: Any = None
     pass_mark: float | None = None
+    first_split: int = 0  # the number of the first split, where one study's splits are spread over several problems
 
     @cached_property
     def data(self) -> Data:
@@ -50,7 +52,7 @@ class Trial:
 
     @property
     def labels(self) -> dict[str, Any]:
-        return {**self.problem.labels, "model": self.model.name, "split": self.number}
+        return {**self.problem.labels, "model": self.model.name, "split": self.problem.first_split + self.number}
 
     @property
     def actual(self) -> np.ndarray:
@@ -103,6 +105,20 @@ class Evaluation:
             score = {"score": trial.fit.response[:, 1]} if trial.problem.kind == "risk" else {}
             tables.append({"row": trial.split.test, "actual": trial.actual, "predicted": trial.predicted, **score})
         return self._labelled(tables)
+
+    def sizes(self, by: str) -> pd.DataFrame:
+        """`n_train` and `n_test` of each split, for each value of the label `by`."""
+        return self.scores.groupby([by, "split"], as_index=False)[["n_train", "n_test"]].first()
+
+    def means(self, table: pd.DataFrame, value: str, by: str = "scenario") -> pd.DataFrame:
+        """`compare.summarise` for any table of values that belong to these splits, averaged first within each."""
+        per_split = table.groupby([by, "split"], as_index=False, sort=False)[value].mean()
+        return summarise(per_split.merge(self.sizes(by)), value, [by])
+
+    def shares(self, table: pd.DataFrame, value: str, by: str = "scenario") -> pd.DataFrame:
+        """`means` of a true-or-false column, with intervals cut to the range of a share."""
+        means = self.means(table, value, by)
+        return means.assign(low=means["low"].clip(0, 1), high=means["high"].clip(0, 1))
 
     def inspect(
         self, function: Callable[..., pd.DataFrame], *arguments: Any, label: str = "Inspecting"

@@ -15,8 +15,6 @@ from smallcohort.data.encoding import TableEncoder
 from smallcohort.errors import InputError
 from smallcohort.models.espa_kernels import nearest, solve
 
-_NO_PENALTY, _NO_LABELS = np.empty((0, 0)), np.empty(0, np.int64)
-
 
 class Boxes(NamedTuple):
     """Centroids (boxes, features), feature weights (features,), and class shares (boxes, classes)."""
@@ -26,7 +24,7 @@ class Boxes(NamedTuple):
     shares: np.ndarray
 
     def probabilities(self, columns: np.ndarray) -> np.ndarray:
-        return self.shares[nearest(columns, self.centroids, self.weights, _NO_PENALTY, _NO_LABELS)]
+        return self.shares[nearest(columns, self.centroids, self.weights)]
 
 
 class ESPAClassifier(ClassifierMixin, BaseEstimator):
@@ -53,10 +51,10 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_boxes: int = 10,
+        n_boxes: int = 20,
         *,
         eps_entropy: float = 0.01,
-        eps_class: float = 1e-4,
+        eps_class: float = 0.01,
         restart: int = 0,
         scale: bool = True,
         random_state: int | None = None,
@@ -81,7 +79,11 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
             or start.weights.shape != rows.shape[1:]
         ):
             raise InputError(f"start must describe {rows.shape[1]} features and {len(self.classes_)} classes.")
-        self.boxes_ = Boxes(*solve(rows, rows.T.copy(), labels, *start, float(self.eps_entropy), float(self.eps_class)))
+        self.boxes_ = Boxes(
+            *solve(
+                rows, _training_columns(rows, labels), labels, *start, float(self.eps_entropy), float(self.eps_class)
+            )
+        )
         self.class_given_box_ = self.boxes_.shares.T
         self.centroids_ = np.zeros((len(self.boxes_.centroids), len(self.varying_)))
         self.centroids_[:, self.varying_] = self.boxes_.centroids
@@ -106,7 +108,7 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
             return [clone(self).set_params(**setting).fit(X_fit, y_fit).predict_proba(X_check) for setting in settings]
         shared, defaults, seed = clone(self), self.get_params(), self._seed()
         rows, labels = shared._learn_data(X_fit, y_fit)
-        columns, checked = rows.T.copy(), shared._columns(X_check)
+        columns, checked = _training_columns(rows, labels), shared._columns(X_check)
         starts: dict[tuple[int, int], Boxes] = {}
         probabilities = []
         for setting in settings:
@@ -154,6 +156,10 @@ def _check_settings(values: dict[str, Any]) -> None:
     ):
         if not (isinstance(values[name], kind) and allowed(values[name])):
             raise InputError(f"{name} must be {rule}, not {values[name]!r}.")
+
+
+def _training_columns(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.hstack([X, np.eye(y.max() + 1)[y]]).T)
 
 
 def _start(X: np.ndarray, y: np.ndarray, n_boxes: int, restart: int, seed: int) -> Boxes:

@@ -1,6 +1,7 @@
 """The compiled core of eSPA+ (Vecchi, Pospíšil, Albrecht, O'Kane and Horenko, 2022).
 
-`X` is (rows, features) and `columns` its transpose, `centroids` is (boxes, features), and `shares` is (boxes, classes).
+`X` is (rows, features), `centroids` is (boxes, features) and `shares` is (boxes, classes). `columns` is the transpose
+of `X`; for training it has a further 0/1 line for each class.
 """
 
 import numpy as np
@@ -10,49 +11,72 @@ MAX_ITERATIONS = 300
 TOLERANCE = 1e-8
 _FLOOR = 1e-12  # under every logarithm
 _NEGLIGIBLE = 1e-20  # a feature with less weight cannot change a distance in double precision
+_FEW_FEATURES = 10  # up to here, term-by-term distances are faster than a matrix product
 
 # No reordering of sums: a row's distance must not depend on the rows around it, or ties would fall differently.
-_compile = njit(cache=True, fastmath={"contract"}, error_model="numpy")
+_compile = njit(cache=True, fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
 
 
 @_compile
-def nearest(
-    columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray, y: np.ndarray
-) -> np.ndarray:
-    """Each row's box: least weighted squared distance plus `penalty[box, class]`. Ties go to the lowest box.
-
-    With an empty `y` there is no penalty.
-    """
-    rows = columns.shape[1]
-    used, count = np.empty(len(weights), np.int64), 0
-    for feature in range(len(weights)):
-        if weights[feature] > _NEGLIGIBLE:
-            used[count] = feature
-            count += 1
-    boxes, least, cost = np.zeros(rows, np.int64), np.full(rows, np.inf), np.empty(rows)
+def _distances(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weighted squared distances (boxes, rows), term by term, so that equal distances come out equal."""
+    rows, used = columns.shape[1], np.flatnonzero(weights > _NEGLIGIBLE)
+    distances = np.zeros((len(centroids), rows))
     for box in range(len(centroids)):
-        centre = centroids[box]
-        for row in range(rows):
-            cost[row] = 0.0
-        for row in range(len(y)):
-            cost[row] = penalty[box, y[row]]
-        for first in range(0, count - 3, 4):  # four features a pass, which quarters the traffic on `cost`
+        for first in range(0, len(used) - 3, 4):  # four features a pass, which quarters the traffic on `distances`
             a, b, c, d = used[first], used[first + 1], used[first + 2], used[first + 3]
             wa, wb, wc, wd = weights[a], weights[b], weights[c], weights[d]
-            sa, sb, sc, sd = centre[a], centre[b], centre[c], centre[d]
+            sa, sb, sc, sd = centroids[box, a], centroids[box, b], centroids[box, c], centroids[box, d]
             for row in range(rows):
-                cost[row] += (wa * (columns[a, row] - sa) ** 2 + wb * (columns[b, row] - sb) ** 2) + (
-                    wc * (columns[c, row] - sc) ** 2 + wd * (columns[d, row] - sd) ** 2
-                )
-        for feature in used[count - count % 4 : count]:
-            weight, middle = weights[feature], centre[feature]
+                pair = wa * (columns[a, row] - sa) ** 2 + wb * (columns[b, row] - sb) ** 2
+                distances[box, row] += pair + (wc * (columns[c, row] - sc) ** 2 + wd * (columns[d, row] - sd) ** 2)
+        for last in range(len(used) - len(used) % 4, len(used)):
+            feature = used[last]
+            weight, middle = weights[feature], centroids[box, feature]
             for row in range(rows):
-                cost[row] += weight * (columns[feature, row] - middle) ** 2
-        for row in range(rows):
-            closer = cost[row] < least[row]
-            boxes[row] = box if closer else boxes[row]
-            least[row] = cost[row] if closer else least[row]
+                distances[box, row] += weight * (columns[feature, row] - middle) ** 2
+    return distances
+
+
+@_compile
+def _cheapest(costs: np.ndarray) -> np.ndarray:
+    """Each row's box of least cost. Ties go to the lowest box."""
+    boxes, least = np.zeros(costs.shape[1], np.int64), costs[0].copy()
+    for box in range(1, len(costs)):
+        for row in range(len(boxes)):
+            boxes[row] = max(boxes[row], box * (costs[box, row] < least[row]))
+            least[row] = min(least[row], costs[box, row])
     return boxes
+
+
+@_compile
+def nearest(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each row's nearest box, without labels."""
+    return _cheapest(_distances(columns, centroids, weights))
+
+
+@_compile
+def _assign(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """Each training row's box, by distance plus the box's `penalty` for the row's class."""
+    boxes, features = centroids.shape
+    if (weights > _NEGLIGIBLE).sum() <= _FEW_FEATURES:
+        costs = _distances(columns, centroids, weights)
+        for box in range(boxes):
+            for label in range(penalty.shape[1]):
+                charge = penalty[box, label]
+                for row in range(costs.shape[1]):
+                    costs[box, row] += charge * columns[features + label, row]
+        return _cheapest(costs)
+    # Without the square of x, which is the same for every box, the whole cost is one matrix product.
+    factors = np.empty((boxes, len(columns)))
+    for box in range(boxes):
+        square = 0.0
+        for feature in range(features):
+            factors[box, feature] = -2 * weights[feature] * centroids[box, feature]
+            square += weights[feature] * centroids[box, feature] ** 2
+        for label in range(penalty.shape[1]):
+            factors[box, features + label] = square + penalty[box, label]
+    return _cheapest(np.dot(factors, columns))
 
 
 @_compile
@@ -98,7 +122,7 @@ def solve(
 
     previous = np.inf
     for _ in range(MAX_ITERATIONS):
-        boxes = nearest(columns, centroids, weights, penalty, y)
+        boxes = _assign(columns, centroids, weights, penalty)
         counts, sizes = _class_counts(boxes, y, (len(centroids), classes))
         sums, spread = np.zeros(centroids.shape), np.zeros(features)
         for row in range(rows):
@@ -130,7 +154,7 @@ def solve(
             break
         previous = loss / features
 
-    shares, sizes = _class_counts(nearest(columns, centroids, weights, penalty, y[:0]), y, (len(centroids), classes))
+    shares, sizes = _class_counts(nearest(columns, centroids, weights), y, (len(centroids), classes))
     for box in range(len(sizes)):
         for label in range(classes):
             shares[box, label] = shares[box, label] / sizes[box] if sizes[box] else 1 / classes

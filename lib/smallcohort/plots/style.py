@@ -31,8 +31,15 @@ _NAMES_BY_COLOUR = {
     RED: ["eSPA+", "At risk"],
     SKY: ["XGBoost"],
     TEAL: ["CatBoost"],
-    SAND: ["Ridge", "LDA"],
-    INDIGO: ["RiskModel", "RiskModel (uses the grade)", "Naive Bayes"],
+    SAND: ["Ridge", "LDA", "Huber", "Linear, one-hot"],
+    INDIGO: [
+        "RiskModel",
+        "RiskModel (uses the grade)",
+        "Naive Bayes",
+        "Paper's vote",
+        "Grid vote",
+        "Least-squares vote",
+    ],
     INK: ["Latest grade", "Total score"],
     GREY: ["Majority class", "Mean baseline"],
 }

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+# Where the tools live. To use an environment of your own, such as the conda one: make test VENV=$CONDA_PREFIX
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(if $(filter .venv,$(VENV)),.venv/.ready)
+FORMAT ?= png
+
+ifneq ($(wildcard ../shared/data),)
+export SMALLCOHORT_DATA ?= $(abspath ../shared/data)
+endif
+
+.PHONY: help demo all test figures lab site bench clean
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  make %-8s %s\n", $$1, $$2}' Makefile
+
+demo: $(READY) ## Run every notebook on the simulated school, into build/demo/ (no download)
+	$(BIN)/smallcohort run --demo --out build/demo $(ARGS)
+
+all: $(READY) ## Run every notebook on the public data, rewriting notebooks/, results/ and figures/
+	$(BIN)/smallcohort run $(ARGS)
+
+test: $(READY) ## Lint, check types and run the tests (no download)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+figures: $(READY) ## Redraw every figure from results/ (FORMAT=pdf for PDF)
+	$(BIN)/smallcohort figures --format $(FORMAT)
+
+lab: $(READY) ## Open the notebooks in JupyterLab
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab $(ARGS)
+
+site: $(READY) ## Build static pages of the notebooks in build/site/
+	$(BIN)/smallcohort site
+
+bench: $(READY) ## Run the benchmarks and print every ratio (ARGS=name for one)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean: ## Drop the cache and build/
+	rm -rf .cache build
+
+.venv/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[test]"
+	touch $@

@@ -1,0 +1,36 @@
+"""The importance of each original column in one fitted pipeline, for `Evaluation.inspect`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from smallcohort.explain.shapley import draw_rows, shap_values
+from smallcohort.models.espa import ESPAClassifier
+from smallcohort.models.forest import ForestClassifier
+
+BACKGROUND_ROWS, EXPLAINED_ROWS = 8, 200
+
+
+def native_importances(pipeline: Pipeline, data: Any, split: Any) -> pd.DataFrame:
+    """eSPA+'s weights or the forest's out-of-bag permutation importance. Other models have none."""
+    encoder, estimator = pipeline[0], pipeline[-1]
+    if isinstance(estimator, ESPAClassifier):
+        return _table(data.X, "weights", np.bincount(encoder.sources_, estimator.feature_importances_))
+    if isinstance(estimator, ForestClassifier):
+        rows, y = encoder.transform(data.X.iloc[split.train]), data.y[split.train]
+        return _table(data.X, "permutation", estimator.oob_permutation_importance(rows, y, encoder.sources_))
+    return _table(data.X, "", np.zeros(data.X.shape[1])).iloc[:0]
+
+
+def importances(pipeline: Pipeline, data: Any, split: Any) -> pd.DataFrame:
+    """Native importances, and the mean absolute SHAP value over the test rows against a sample of training rows."""
+    rows = draw_rows(data.X.iloc[split.test], EXPLAINED_ROWS, split.seed)
+    background = draw_rows(data.X.iloc[split.train], BACKGROUND_ROWS, split.seed)
+    shap = shap_values(pipeline, rows, background, random_state=split.seed).importance
+    return pd.concat([native_importances(pipeline, data, split), _table(data.X, "SHAP", shap.to_numpy())])
+
+
+def _table(X: pd.DataFrame, measure: str, values: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"measure": measure, "column": X.columns, "importance": values})

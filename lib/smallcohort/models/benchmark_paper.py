@@ -1,0 +1,86 @@
+"""The eight models and grids of the small-data benchmark (Education Sciences 16(1):149, 2026), and those it lacks."""
+
+from collections.abc import Container, Sequence
+
+from sklearn.dummy import DummyClassifier
+
+from smallcohort.data.encoding import TableEncoder
+from smallcohort.models.baselines import LowValueRule
+from smallcohort.models.boosting import CatBoostClassifier, XGBoostClassifier
+from smallcohort.models.dense import DenseClassifier
+from smallcohort.models.espa import ESPAClassifier
+from smallcohort.models.forest import ForestClassifier
+from smallcohort.models.lasso import LassoLogistic
+from smallcohort.models.model import Model
+from smallcohort.models.neighbours import JaccardNeighbours
+from smallcohort.models.risk import RiskModel
+from smallcohort.models.svm import PathSVC
+
+
+def _powers(lowest: int, highest: int) -> list[float]:
+    return [10.0**power for power in range(lowest, highest + 1)]
+
+
+def _one_layer(*widths: int) -> list[tuple[int]]:
+    return [(width,) for width in widths]
+
+
+# The paper uses MATLAB's defaults, under which only lassoglm and feedforwardnet scale their input.
+UNSCALED = TableEncoder(scale="capped")
+
+SVM = Model("SVM", PathSVC(kernel="poly", degree=2, gamma=1, coef0=1, max_iter=10**6), {"C": _powers(-4, 4)}, UNSCALED)
+FOREST = Model(
+    "Random forest",
+    ForestClassifier(),
+    {"n_estimators": [64, 128, 256, 512], "min_samples_leaf": [3, 5, 10, 15, 20]},
+    TableEncoder(),
+)
+KNN = Model("kNN", JaccardNeighbours(), prepare=TableEncoder())
+LASSO = Model("Lasso GLM", LassoLogistic(), {"penalty": _powers(-7, 2)[::-1]}, TableEncoder(scale="standard"))
+NETWORK = Model(
+    "Neural network",
+    DenseClassifier(activation="relu", solver="lbfgs", epochs=1000),
+    {"hidden": [(10, 8, 4), (32, 16, 8, 4), (12, 8, 4, 2)]},
+    UNSCALED,
+)
+SHALLOW = Model(
+    "Shallow network",
+    DenseClassifier(
+        activation="tanh", loss="linear_squared", solver="adam", learning_rate=0.01, epochs=1000, patience=6
+    ),
+    {"hidden": _one_layer(4, 8, 10, 12, 16)},
+    TableEncoder(scale="minmax"),
+)
+LSTM = Model(
+    "LSTM",
+    DenseClassifier(activation="lstm", solver="adam", epochs=30, alpha=1e-4),
+    {"hidden": _one_layer(2, 5, 10, 16, 20, 32, 50), "batch_size": [8, 16, 32]},
+    UNSCALED,
+)
+ESPA = Model(
+    "eSPA+",
+    ESPAClassifier(),
+    {
+        "n_boxes": [2, 5, 7, 10, 15, 20, 25, 30, 40, 50],
+        "eps_entropy": [*_powers(-8, 0), 5.0, 10.0],
+        "eps_class": _powers(-8, -1),
+    },
+    TableEncoder(),
+    refit=False,
+)
+PAPER_MODELS = [SVM, FOREST, KNN, LASSO, NETWORK, SHALLOW, LSTM, ESPA]
+
+XGBOOST = Model("XGBoost", XGBoostClassifier(subsample=0.8, random_state=None))
+CATBOOST = Model("CatBoost", CatBoostClassifier(n_estimators=100, random_state=None))
+MAJORITY = Model("Majority class", DummyClassifier(strategy="prior"))
+EXPLAINED_MODELS = [ESPA, FOREST, NETWORK, SVM]
+
+
+def risk_model(has_grade: bool) -> Model:
+    """Our own model. Its name says when it learns from the numeric grade, which the others never see."""
+    return Model("RiskModel (uses the grade)" if has_grade else "RiskModel", RiskModel(), uses_grade=has_grade)
+
+
+def latest_grade(earlier_grades: Sequence[str], available: Container[str]) -> list[Model]:
+    """The rule that reads the last of the earlier grades that are available, if any is."""
+    return [Model("Latest grade", LowValueRule(name)) for name in earlier_grades if name in available][-1:]
