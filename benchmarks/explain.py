@@ -63,7 +63,7 @@ def race(name: str, model: Any, rows: pd.DataFrame, background: pd.DataFrame, pe
 
     values, seconds = timed(lambda: shap_values(model, rows, background).values)
     charged = None
-    for budget in BUDGETS:
+    for budget in BUDGETS if error(values) > ROUNDING else (BUDGETS[0], BUDGETS[-1]):
         found, spent = timed(partial(peer, budget))
         matched = error(found) <= max(error(values), ROUNDING)
         if charged is None or not matched:

@@ -118,6 +118,12 @@ def test_values_without_a_closed_form_add_up(name, extra):
     assert found.values.index.equals(rows.index) and found.values.columns.equals(table.columns)
 
 
+def test_a_radial_kernel_copes_with_a_far_outlier():
+    table, grade = school()
+    model, rows = fit("SVR", table, grade), table[:2].assign(Hours=[1e4, 5])
+    np.testing.assert_allclose(shap_values(model, rows, rows).values, by_enumeration(model, rows, rows), atol=1e-9)
+
+
 def test_catboost_with_many_categories_adds_up():
     table, grade = school()
     table["Class"] = [f"class {number % 25}" for number in range(len(table))]

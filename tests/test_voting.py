@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from smallcohort import WeightedVotingRegressor
+from smallcohort import WeightedVotingRegressor, load_cohort
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.errors import InputError
 from smallcohort.models.voting_members import CorrelationSelector, regressors
@@ -94,6 +94,13 @@ def test_no_weighting_refits_a_member(search, gradebook, monkeypatch):
     monkeypatch.setattr(Ridge, "fit", lambda self, X, y: sizes.append(len(X)) or fit(self, X, y))
     WeightedVotingRegressor(QUICK, search=search, cv=4).fit(*gradebook)
     assert sizes == [75, 75, 75, 75, 100]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_class_with_more_columns_than_students_fits_quietly():
+    school = load_cohort("simulated", size=50)
+    vote = WeightedVotingRegressor(cv=2).fit(school.features, school.grade)
+    assert vote.cv_rmse_.iloc[0] < 0.8 * school.grade.std()
 
 
 def test_a_constant_outcome_is_predicted(gradebook):

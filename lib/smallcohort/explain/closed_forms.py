@@ -6,6 +6,7 @@ from numba import njit
 from smallcohort.explain.game import Game
 
 SUPPORT_BLOCK = 128  # support vectors worked on at once
+FARTHEST = 100.0  # a kernel factor below exp(-100) is as good as zero, and can still be divided by
 
 
 def linear(slopes: np.ndarray, game: Game) -> np.ndarray:
@@ -40,7 +41,7 @@ def radial_kernel(support: np.ndarray, weights: np.ndarray, gamma: float, game: 
 
     def factors(points: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         distances = game.by_player((points[:, None] - vectors) ** 2)
-        return np.ascontiguousarray(np.exp(-gamma * distances).transpose(0, 2, 1))
+        return np.ascontiguousarray(np.exp(-np.minimum(gamma * distances, FARTHEST)).transpose(0, 2, 1))
 
     values = np.zeros((len(game.rows), game.players))
     for start in range(0, len(support), SUPPORT_BLOCK):
@@ -50,30 +51,27 @@ def radial_kernel(support: np.ndarray, weights: np.ndarray, gamma: float, game: 
     return values / len(game.background)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, error_model="numpy")
 def _integrate(
     own: np.ndarray, other: np.ndarray, weights: np.ndarray, nodes: np.ndarray, masses: np.ndarray
 ) -> np.ndarray:
+    """The product without player j is the whole product over j's factor. Inner loops run along the support vectors."""
     rows, players, vectors = own.shape
     values = np.zeros((rows, players))
-    earlier = np.ones((players + 1, vectors))  # products of the factors before each player
-    later = np.empty(vectors)
+    product = np.empty(vectors)
     for row in range(rows):
-        a = own[row]
-        for b in other:
+        for start in range(len(other)):
             for node in range(len(nodes)):
                 t = nodes[node]
-                for j in range(players):
-                    source, product = earlier[j], earlier[j + 1]
-                    for s in range(vectors):
-                        product[s] = source[s] * (b[j, s] + t * (a[j, s] - b[j, s]))
                 for s in range(vectors):
-                    later[s] = masses[node] * weights[s]
-                for j in range(players - 1, -1, -1):
+                    product[s] = masses[node] * weights[s]
+                for j in range(players):
+                    for s in range(vectors):
+                        product[s] *= t * own[row, j, s] + (1 - t) * other[start, j, s]
+                for j in range(players):
                     total = 0.0
                     for s in range(vectors):
-                        step = a[j, s] - b[j, s]
-                        total += step * earlier[j, s] * later[s]
-                        later[s] *= b[j, s] + t * step
+                        a, b = own[row, j, s], other[start, j, s]
+                        total += (a - b) * product[s] / (t * a + (1 - t) * b)
                     values[row, j] += total
     return values

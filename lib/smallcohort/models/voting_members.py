@@ -1,5 +1,6 @@
 """The regressors, votes and feature selection of Ahmed et al. (2025), and a robust regressor that it lacks."""
 
+import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import AdaBoostRegressor, BaggingRegressor, VotingRegressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import HuberRegressor, LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -25,6 +27,15 @@ PAPER_WEIGHTS = {
 }
 
 
+class _QuietHuber(HuberRegressor):
+    """With more columns than rows the fit is perfect, and the search for a noise scale of zero uses up `max_iter`."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            return super().fit(X, y, sample_weight)
+
+
 def regressors(categories: Literal["onehot", "ordinal"], random_state: int | None = 0) -> dict[str, Any]:
     """The paper's nine regressors and a robust linear one, each ready for a table of text, numbers and blanks.
 
@@ -33,7 +44,7 @@ def regressors(categories: Literal["onehot", "ordinal"], random_state: int | Non
     on_numbers = {
         "Linear regression": LinearRegression(),
         "Ridge": Ridge(),
-        "Huber": _on_standard_outcome(HuberRegressor(max_iter=1000)),
+        "Huber": _on_standard_outcome(_QuietHuber(max_iter=1000)),
         "kNN": KNeighborsRegressor(),
         "SVR": _on_standard_outcome(SVR()),
         "Random forest": ForestRegressor(random_state=random_state),
