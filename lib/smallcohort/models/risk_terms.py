@@ -1,89 +1,121 @@
 """The terms of RiskModel's additive member: a few simple shapes for each column, most of which it will not need."""
 
-from typing import NamedTuple
+from enum import IntEnum
 
 import numpy as np
 from scipy.special import ndtri
 
-TREND, SHAPE, CATEGORY, COMMON = range(4)  # families of terms; each learns its own share of large effects
-
-MAX_LEVELS = 50
+MAX_LEVELS = 50  # a text column's rarer categories get no term
 MAX_KNOTS = 256
+MAX_PAIRED = 16
 OUTLIER = 3.0  # standard deviations
-FLOOR_SHARE = 0.03  # a column's lowest value gets its own term when this share of rows has it, as a zero often does
+FLOOR_SHARE = 0.03  # a column's lowest value gets a step when this share of rows has it, as a zero often does
 YES_NO_UNIT = 0.5  # a fixed unit, so that a rare category is shrunk more than a common one
 LEAST_SHAPE_UNIT = 0.2
 SAMPLE_ROWS = 20_000  # enough to centre and scale the terms
+FLAT = (np.zeros(1), np.zeros(1))
 
 
-class Flag(NamedTuple):
-    """A term that is 1 where a column has one value. Blanks have the value infinity."""
+class Family(IntEnum):
+    """The kinds of term. Each learns its own share of large effects."""
 
-    source: int
-    value: float
-    family: int
+    TREND = 0  # a number, a yes or no, or whether a cell is blank
+    SHAPE = 1  # a bend at a column's mean, or a step at its lowest value
+    CATEGORY = 2
+    PAIR = 3  # the product of two trends
+    COMMON = 4  # the trends' first principal component, which lets many weak, related marks count as one
 
 
 class Terms:
-    """Learn the terms from `codes`: one number for each cell, with categories numbered and blanks as NaN.
+    """Learns the terms from `codes`: one number for each cell, with categories numbered and blanks as NaN.
 
-    A numeric column gets a trend, a bend at its median and a step at its lowest value; a text column gets one term
-    for each category; any column with blanks gets a term for them. The last term is what the trends have in common
-    (their first principal component), which lets many weak, related marks count as one.
+    A blank's trend is estimated from the student's other columns, so a missed test is not read as an average mark.
     """
 
-    def __init__(self, codes: np.ndarray, is_text: list[bool], random: np.random.Generator) -> None:
-        self.curves: list[tuple[np.ndarray, np.ndarray]] = []
-        flags, bent = [], []
-        for source, column in enumerate(codes.T):
-            values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-            nominal = is_text[source] and len(values) > 2
-            self.curves.append(_FLAT if nominal else _trend_curve(values, counts))
-            if nominal:
-                frequent = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
-                flags += [Flag(source, values[level], CATEGORY) for level in frequent if counts[level] > 1]
-            elif len(values) > 2 and counts[0] > max(1, FLOOR_SHARE * len(column)):
-                flags.append(Flag(source, values[0], SHAPE))
-            if not nominal and len(values) > 3:
-                bent.append(source)
-            if 0 < counts.sum() < len(column):
-                flags.append(Flag(source, np.inf, TREND))
+    def __init__(self, codes: np.ndarray, is_text: list[bool], target: np.ndarray, random: np.random.Generator) -> None:
+        self._read_columns(codes, is_text)
+        rows = random.permutation(len(codes))[:SAMPLE_ROWS]
+        sample = codes[rows]
+        trends = self._trends(sample)
+        covariance = trends.T @ trends / len(rows)
+        self.from_others = _regress_on_others(covariance, len(rows))
+        variances, components = np.linalg.eigh(covariance)
+        self.common = components[:, -1] / np.sqrt(max(variances[-1], 1e-12))
+        self.left, self.right = _strongest_pairs(trends, target[rows])
+        self._standardise_shapes(sample, trends)
 
-        self.flag_sources = np.array([flag.source for flag in flags], dtype=int)
-        self.flag_values = np.array([flag.value for flag in flags])
-        self.bent = np.array(bent, dtype=int)
-        self.sources = np.concatenate([np.arange(codes.shape[1]), self.bent, self.flag_sources])
-        self.families = np.array([TREND] * codes.shape[1] + [SHAPE] * len(bent) + [flag.family for flag in flags])
-        self._standardise(codes[random.permutation(len(codes))[:SAMPLE_ROWS]])
+        self.centre = 0.0
+        self.centre = self.expand(sample).mean(axis=0)
+        self.families = np.repeat(
+            [Family.TREND, Family.SHAPE, Family.TREND, Family.CATEGORY, Family.PAIR, Family.COMMON],
+            [len(is_text), len(self.shaped), len(self.gappy), len(self.nominal), len(self.left), 1],
+        )
 
     def expand(self, codes: np.ndarray) -> np.ndarray:
-        """The centred terms, (rows, terms). `sources` has each term's column."""
-        terms = self._raw(codes)
-        terms -= self.centre + self.slope * terms[:, self.sources]
-        return terms / self.unit
+        """The centred terms: (rows, terms)."""
+        trends, blank = self._trends(codes), np.isnan(codes)
+        filled = trends + blank * (trends @ self.from_others)
+        shapes = self._shapes(codes, trends) - self.shape_mean - self.shape_slope * trends[:, self.shaped]
+        blocks = [
+            filled,
+            shapes / self.shape_unit * ~blank[:, self.shaped],
+            blank[:, self.gappy] / YES_NO_UNIT,
+            (codes[:, self.nominal] == self.levels) / YES_NO_UNIT,
+            np.tanh(trends[:, self.left]) * np.tanh(trends[:, self.right]) * 2,
+            filled @ self.common,
+        ]
+        return np.column_stack(blocks) - self.centre
+
+    def effects(self, codes: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """`expand(codes) @ coefficients`, split by column: (rows, columns)."""
+        columns = np.eye(codes.shape[1])
+        single = columns[np.concatenate([self.shaped, self.gappy, self.nominal])]
+        shares = np.vstack([columns, single, (columns[self.left] + columns[self.right]) / 2])
+        weights = coefficients[:-1].copy()
+        weights[: len(columns)] += coefficients[-1] * self.common
+        effects = self.expand(codes)[:, :-1] @ (weights[:, None] * shares)
+
+        # The estimate for a blank is credited to the columns that it came from.
+        trends, through_blanks = self._trends(codes), np.isnan(codes) * weights[: len(columns)]
+        return effects - through_blanks * (trends @ self.from_others) + trends * (through_blanks @ self.from_others.T)
+
+    def _read_columns(self, codes: np.ndarray, is_text: list[bool]) -> None:
+        self.curves: list[tuple[np.ndarray, np.ndarray]] = []
+        bent, stepped, floors, nominal, levels = [], [], [], [], []
+        for source, column in enumerate(codes.T):
+            values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+            if is_text[source] and len(values) > 2:
+                frequent = np.argsort(-counts, kind="stable")[: min(MAX_LEVELS, (counts > 1).sum())]
+                nominal += [source] * len(frequent)
+                levels += list(values[frequent])
+                self.curves.append(FLAT)
+                continue
+            self.curves.append(_trend_curve(values, counts))
+            if len(values) > 3:
+                bent.append(source)
+            if len(values) > 2 and counts[0] > max(1, FLOOR_SHARE * len(column)):
+                stepped.append(source)
+                floors.append(values[0])
+        self.bent, self.stepped, self.nominal = (np.array(found, dtype=int) for found in (bent, stepped, nominal))
+        self.floors, self.levels = np.array(floors), np.array(levels)
+        self.shaped = np.concatenate([self.bent, self.stepped])
+        self.gappy = np.flatnonzero(np.isnan(codes).sum(axis=0) > 1)
 
     def _trends(self, codes: np.ndarray) -> np.ndarray:
         trends = [np.interp(column, *curve) for column, curve in zip(codes.T, self.curves, strict=True)]
         return np.where(np.isnan(codes), 0.0, np.transpose(trends))
 
-    def _raw(self, codes: np.ndarray) -> np.ndarray:
-        trends = self._trends(codes)
-        flagged = np.nan_to_num(codes[:, self.flag_sources], nan=np.inf) == self.flag_values
-        return np.hstack([trends, np.abs(trends[:, self.bent]), flagged])
+    def _shapes(self, codes: np.ndarray, trends: np.ndarray) -> np.ndarray:
+        return np.hstack([np.abs(trends[:, self.bent]), codes[:, self.stepped] <= self.floors])
 
-    def _standardise(self, codes: np.ndarray) -> None:
+    def _standardise_shapes(self, codes: np.ndarray, trends: np.ndarray) -> None:
         """Take each column's trend out of its shapes, so that a straight line needs no shape."""
-        terms = self._raw(codes)
-        self.centre = terms.mean(axis=0)
-        terms -= self.centre
-        trends, is_shape = terms[:, self.sources], self.families == SHAPE
-        self.slope = is_shape * (terms * trends).mean(axis=0) / np.maximum(trends.var(axis=0), 1e-12)
-        self.centre -= self.slope * self.centre[self.sources]
-        self.unit = np.where(is_shape, np.maximum((terms - self.slope * trends).std(axis=0), LEAST_SHAPE_UNIT), 1.0)
-        self.unit[len(self.curves) + len(self.bent) :][~is_shape[len(self.curves) + len(self.bent) :]] = YES_NO_UNIT
-
-
-_FLAT = (np.zeros(1), np.zeros(1))
+        present, own = ~np.isnan(codes[:, self.shaped]), trends[:, self.shaped]
+        shapes, counts = self._shapes(codes, trends), np.maximum(present.sum(axis=0), 1)
+        self.shape_mean = shapes.sum(axis=0) / counts
+        self.shape_slope = (shapes * own).sum(axis=0) / counts
+        remainder = (shapes - self.shape_mean - self.shape_slope * own) * present
+        self.shape_unit = np.maximum(remainder.std(axis=0), LEAST_SHAPE_UNIT)
 
 
 def normal_scores(counts: np.ndarray) -> np.ndarray:
@@ -94,7 +126,7 @@ def normal_scores(counts: np.ndarray) -> np.ndarray:
 def _trend_curve(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Knots and heights of a rising curve with mean 0: half the values themselves and half their ranks."""
     if len(values) < 2:
-        return _FLAT
+        return FLAT
     if len(values) == 2:
         return values, (np.arange(2) - counts[1] / counts.sum()) / YES_NO_UNIT
     heights = _standard(np.clip(_standard(values, counts), -OUTLIER, OUTLIER) + normal_scores(counts), counts)
@@ -106,3 +138,20 @@ def _standard(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     shares = counts / counts.sum()
     centred = values - shares @ values
     return centred / np.sqrt(shares @ centred**2)
+
+
+def _regress_on_others(covariance: np.ndarray, n_rows: int) -> np.ndarray:
+    """Column j holds the ridge coefficients that estimate trend j from the other trends."""
+    identity = np.eye(len(covariance))
+    precision = np.linalg.inv(covariance + identity * (0.05 + len(covariance) / n_rows))
+    return identity - precision / np.diag(precision)
+
+
+def _strongest_pairs(trends: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every pair of the trends that say most on their own. There are none for 100 rows, and 6 for 400."""
+    strength = np.abs(target @ trends)
+    affordable = max(0, int(np.sqrt(len(target)) / 3) - 2)
+    count = min(MAX_PAIRED, affordable, np.count_nonzero(strength))
+    strongest = np.argsort(-strength, kind="stable")[:count]
+    left, right = np.triu_indices(count, 1)
+    return strongest[left], strongest[right]

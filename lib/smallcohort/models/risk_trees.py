@@ -6,19 +6,28 @@ from numba import njit
 from smallcohort.models.forest import ForestRegressor
 
 TREES = 200
-MOST_DRAWS = 20_000  # rows a tree; past this, more rows give more varied trees and not deeper ones
+DRAWN_SHARE = 0.5  # of the students, for each tree
+MOST_DRAWS = 10_000
+LEAST_BLANKS = 10  # with fewer, the trees cannot learn what a blank means
 
 
 def sized_forest(n_students: int, seed: int) -> ForestRegressor:
-    """A forest whose leaves grow with the cohort, and whose cost stops growing."""
-    draws = min(n_students, MOST_DRAWS)
-    return ForestRegressor(
-        TREES if n_students <= MOST_DRAWS else TREES // 2,
-        min_samples_leaf=max(4, int(np.sqrt(draws) / 5)),
-        max_features=1 / 3,
-        max_samples=draws,
-        random_state=seed,
-    )
+    """A forest whose leaves grow with the cohort, and whose trees stop growing at `MOST_DRAWS`."""
+    draws = min(int(DRAWN_SHARE * n_students), MOST_DRAWS)
+    leaf = max(2, int(np.sqrt(draws) / 6))
+    trees = TREES if draws < MOST_DRAWS else TREES // 2  # large leaves are steady, so fewer trees do
+    return ForestRegressor(trees, min_samples_leaf=leaf, max_features=1 / 3, max_samples=draws, random_state=seed)
+
+
+def blank_codes(codes: np.ndarray) -> np.ndarray:
+    """What the trees see for each column's blanks: a value below all others, or the median if blanks are rare."""
+    fills = np.zeros(codes.shape[1])
+    for position, column in enumerate(codes.T):
+        present = column[~np.isnan(column)]
+        if len(present):
+            is_rare = len(column) - len(present) < LEAST_BLANKS
+            fills[position] = np.median(present) if is_rare else present.min() - np.ptp(present) - 1
+    return fills
 
 
 def path_credits(forest: ForestRegressor, X: np.ndarray) -> np.ndarray:
@@ -29,6 +38,18 @@ def path_credits(forest: ForestRegressor, X: np.ndarray) -> np.ndarray:
     trees, credits = forest.trees_, np.zeros(X.shape)
     _add_steps(X, trees.starts[:-1], trees.feature, trees.threshold, trees.left, trees.value.ravel(), credits)
     return credits / len(trees)
+
+
+def pass_on(credit: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """Share the `credit` of a feature that is a sum among its `parts`, (rows, parts).
+
+    Each gets the same multiple of itself. Where they nearly cancel, that multiple is held within 0 to 1 and the
+    remainder goes by size.
+    """
+    total, size = parts.sum(axis=1), np.abs(parts) + 1e-12
+    multiple = np.clip(credit * total / (total**2 + 0.01), 0, 1)
+    remainder = credit - multiple * total
+    return multiple[:, None] * parts + (remainder / size.sum(axis=1))[:, None] * size
 
 
 def root_mean(forest: ForestRegressor) -> float:
