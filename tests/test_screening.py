@@ -77,6 +77,15 @@ def test_labels_expose_the_grade_they_were_cut_from_and_its_total():
     assert set(screen(table, labels, labels == "Fail")) == {"Mark", "X"}
 
 
+def test_a_gradebooks_running_total_is_left_out_beside_a_letter_outcome():
+    random = np.random.default_rng(0)
+    midterm = random.normal(72, 12, 120)
+    score = midterm + random.normal(0, 7, 120)
+    table = pd.DataFrame({"Midterm": midterm, "Current Score": score + random.normal(0, 3, 120), "Result": score})
+    points = pd.Series(np.digitize(score, [60, 70, 80, 90]))
+    assert set(screen(table, points, points < 2)) == {"Current Score", "Result"}
+
+
 @pytest.mark.parametrize("size", [40, 60, 400])
 def test_strong_earlier_grades_are_kept(size):
     for seed in range(8):

@@ -1,5 +1,6 @@
 import zipfile
 from html import escape
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -59,6 +60,7 @@ SAVED = {
     ),
     "title": "Year 9, spring\nSchool:,North\n\n" + CSV,
     "group headings": "Who,,Home,,Grades,\n" + CSV,
+    "repeated group headings": "Who,Who,Home,Home,Grades,Grades\n" + CSV,
     "units": HEADER + ",,,pounds,points,points\n" + BODY,
     "empty rows": HEADER + ",,,,,\n" + "\n  \n".join(ROWS),
     "empty columns": "".join(f",{line},,\n" for line in CSV.splitlines()),
@@ -75,11 +77,11 @@ def test_text_files_give_the_clean_result(read, form):
     pd.testing.assert_frame_equal(read(SAVED[form]), CLEAN)
 
 
-def write_ods(table, path):
+def write_ods(table, path, number_type="float"):
     def cell(value):
         if isinstance(value, str):
             return f'<table:table-cell office:value-type="string"><text:p>{escape(value)}</text:p></table:table-cell>'
-        typed = "" if pd.isna(value) else f' office:value-type="float" office:value="{value}"'
+        typed = "" if pd.isna(value) else f' office:value-type="{number_type}" office:value="{value}"'
         return f"<table:table-cell{typed}/>"
 
     rows = [list(table), *table.astype(object).to_numpy().tolist()]
@@ -108,6 +110,16 @@ def write_ods(table, path):
 def test_other_formats_give_the_clean_result_whatever_their_name(tmp_path, write):
     write(CLEAN, tmp_path / "class.xlsx")
     pd.testing.assert_frame_equal(read_table(tmp_path / "class.xlsx"), CLEAN)
+
+
+def test_percentages_in_ods(tmp_path):
+    write_ods(pd.DataFrame({"Name": ["a", "b"], "Present": [0.85, 1]}), tmp_path / "a.ods", "percentage")
+    assert read_table(tmp_path / "a.ods")["Present"].tolist() == [85, 100]
+
+
+def test_xls():
+    table = read_table(Path(__file__).parent / "files" / "class.xls")
+    pd.testing.assert_frame_equal(table, CLEAN.assign(Present=[85, 100, 7, 50, 62, 99]))
 
 
 def test_a_workbook_keeps_percentages_and_three_decimals(tmp_path):
@@ -160,6 +172,10 @@ def test_codes_among_marks_are_reported(read):
     assert notes == ["In 'Mark', these entries are no marks and count as missing: 'abs' (2), 'W' (1)."]
 
 
+def test_a_cut_off_row_is_reported(read):
+    assert read(CSV[:-4]).attrs["notes"] == ["Rows with fewer cells than the header were read as ending in blanks: 7."]
+
+
 def test_letters_are_in_their_order(read):
     letters = column(read, ["b+", "A", "F", "B−", "W", "A*", "B"])
     assert list(letters.cat.categories) == ["F", "B-", "B", "B+", "A", "A*"]
@@ -181,6 +197,7 @@ def test_headers(read):
 def test_students_are_not_mistaken_for_other_rows(read):
     table = read("Level,Name,A,B\nAverage,Al,abs,abs\nAverage,Max,1,2\nHigh,Cy,3,4\nAverage,Di,5,6\nHigh,,,\n")
     assert len(table) == 5
+    assert len(read("Surname,Name,Mark\nLee,Ann,3\nSum,Wing,4\nSum,,7\n")) == 2
     assert len(read('Name,Comment,Mark\na,"good,\nand, so, on",1\nb,,2\n')) == 2
 
 

@@ -29,6 +29,11 @@ def align(past: pd.DataFrame, current: pd.DataFrame, notes: list[str]) -> tuple[
     return pd.DataFrame(aligned, index=current.index), left_out
 
 
+def is_filled(name: str, current: pd.DataFrame) -> bool:
+    match = match_column(name, current.columns)
+    return match is not None and current[match].nunique() > 1
+
+
 def _like(past: pd.Series, current: pd.Series, notes: list[str]) -> pd.Series:
     if current.isna().all():
         raise Mismatch("It is still empty in this year's file.")

@@ -87,9 +87,8 @@ class Assessment:
                 "Check that both files record this in the same way."
             )
         if self.trust.auc.value > 0.995:
-            found.append(
-                f"The result is almost perfect. Check that {self.drivers['column'].iloc[0]} is known before the outcome is."
-            )
+            strongest = self.drivers["column"].iloc[0]
+            found.append(f"The result is almost perfect. Check that {strongest} is known before the outcome is.")
         blank = self.years.ranked.isna().to_numpy()
         if unknown := int((blank @ self.drivers["share"].sort_index().to_numpy() > 0.5).sum()):
             found.append(

@@ -49,7 +49,7 @@ def assess(
     hide_from_git(folder)
     hide_from_git(cache := folder / ".cache")
     with tempfile.TemporaryDirectory(prefix="report-", dir=cache) as stage:
-        parameters = {"cohorts": [], "own_files": roles, "capacity": capacity, "report_folder": stage}
+        parameters: dict = {"cohorts": [], "own_files": roles, "capacity": capacity, "report_folder": stage}
         environment = {"IPYTHONDIR": str(cache / "ipython"), "SMALLCOHORT_SCHEDULER": ""}
         runner.run_notebook(runner.find_notebooks([NOTEBOOK])[0], parameters, folder, environment)
         kept = _publish(Path(stage), folder)

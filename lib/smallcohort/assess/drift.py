@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from smallcohort.assess.alignment import ENOUGH_TO_JUDGE
 from smallcohort.assess.years import Years
 from smallcohort.evaluation.compare import holm
 
@@ -17,7 +18,8 @@ def differences(years: Years) -> pd.DataFrame:
     `shift` is the share of students who would have to change band or category to make the years alike.
     """
     rows = []
-    for name in years.past if years.current is not None else ():
+    comparable = years.current is not None and len(years.current) >= ENOUGH_TO_JUDGE
+    for name in years.past if comparable else ():
         past, current = years.past[name], years.ranked[name]
         counts = pd.concat([band.value_counts() for band in _bands(past, current)], axis=1).fillna(0)
         change = counts.iloc[:, 1] / len(current) - counts.iloc[:, 0] / len(past)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 from math import ceil
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from smallcohort.assess.single_column import best_column
 from smallcohort.assess.years import Years
+from smallcohort.data import spelling
 from smallcohort.evaluation.parallel import compute
 from smallcohort.evaluation.splits import folds
 from smallcohort.models.risk import RiskModel
@@ -50,9 +52,10 @@ def forecast(years: Years, fits: int, seed: int) -> Forecast:
 
     target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()
     shared = years.past, target, years.outcome.pass_mark, years.students, seed
-    tasks: list[tuple] = [(*shared, split.train, split.test, years.current is None) for split in splits]
-    final = [] if years.current is None else [(*shared, np.arange(rows), years.current, True)]
-    results = compute(_fit_and_score, final + tasks, "Fitting")
+    final: list[tuple] = [] if years.current is None else [(np.arange(rows), years.current, True)]
+    jobs = final + [(split.train, split.test, years.current is None) for split in splits]
+    batches = [jobs] if rows <= ROWS_FOR_REPEATS else [[job] for job in jobs]  # small fits end before a worker starts
+    results = list(chain(*compute(_fit_batch, [(shared, batch) for batch in batches], "Fitting")))
     past = _gather(results[len(final) :], [split.test for split in splits], rows, repeats)
 
     fold, single_score, chosen = np.zeros(rows, dtype=int), np.zeros(rows), Counter[str]()
@@ -63,6 +66,10 @@ def forecast(years: Years, fits: int, seed: int) -> Forecast:
         if number < k:
             fold[split.test] = number
     return Forecast(past, results[0] if final else past, fold, repeats, chosen.most_common(1)[0][0], single_score)
+
+
+def _fit_batch(shared: tuple, jobs: list[tuple]) -> list[Scores]:
+    return [_fit_and_score(*shared, *job) for job in jobs]
 
 
 def _fit_and_score(
@@ -77,13 +84,21 @@ def _fit_and_score(
 ) -> Scores:
     repeated = students.max() + 1 < len(students)
     model = RiskModel(pass_mark=pass_mark, random_state=seed)
-    model.fit(features.iloc[train], target[train], groups=students[train] if repeated else None)
-    new = test if isinstance(test, pd.DataFrame) else features.iloc[test]
+    model.fit(_canonical(features.iloc[train]), target[train], groups=students[train] if repeated else None)
+    new = _canonical(test if isinstance(test, pd.DataFrame) else features.iloc[test])
     return Scores(
         risk=model.predict_proba(new)[:, 1],
         grade=None if pass_mark is None else model.predict_grade(new),
-        contributions=model.contributions(new).to_numpy(np.float32) if explain else None,
+        contributions=model.contributions(new)[features.columns].to_numpy(np.float32) if explain else None,
     )
+
+
+def _canonical(features: pd.DataFrame) -> pd.DataFrame:
+    """The model's random draws follow the order of columns and categories, so fix those whatever the file's are."""
+    ordered = features[sorted(features.columns, key=spelling.fold)]
+    for name in ordered.select_dtypes("category"):
+        ordered[name] = ordered[name].map(spelling.fold, na_action="ignore")
+    return ordered
 
 
 def _gather(results: list[Scores], tests: list[np.ndarray], rows: int, repeats: int) -> Scores:

@@ -43,6 +43,7 @@ def summary(found: Assessment) -> dict[str, Any]:
         "flagged": found.flagged_students,
         "auc": trust.auc.value,
         "auc_interval": trust.auc[1:],
+        "auc_needed": trust.needed_auc,
         "brier": trust.brier,
         "baseline_brier": trust.baseline_brier,
         "best_single_column": {"name": found.forecast.single_column, "auc": trust.single_auc.value},

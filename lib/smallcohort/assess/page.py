@@ -1,5 +1,6 @@
 """The report as one self-contained page. The template escapes everything that it is given."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +21,13 @@ def render(found: Assessment) -> str:
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     templates.filters |= {"percent": _percent, "number": _number, "records": lambda table: table.to_dict("records")}
     years = found.years
     students = found.students.assign(id=years.ids.fillna("(no id)").to_numpy())
     flagged = students[students["flagged"]]
-    return templates.get_template("report.html").render(
+    page = templates.get_template("report.html").render(
+        title="Early-warning report" + ("" if _source(years.roles.file) else f": {years.roles.name}"),
         found=found,
         years=years,
         trust=found.trust,
@@ -42,6 +42,7 @@ def render(found: Assessment) -> str:
         gaps=gaps(found.audit),
         level=LEVEL,
     )
+    return re.sub(r"\n\s*\n", "\n", page).lstrip()
 
 
 def _source(reference: str) -> str:

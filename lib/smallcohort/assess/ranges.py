@@ -12,6 +12,8 @@ from smallcohort.data.numerals import rounding_step
 from smallcohort.evaluation.compare import share_interval
 
 LEVEL = 0.9
+STUDENTS_IN_BAND = 100
+MOST_BANDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,26 +31,34 @@ def grade_ranges(years: Years, forecast: Forecast) -> Ranges | None:
     if years.outcome.grade is None or forecast.past.grade is None or forecast.ranked.grade is None:
         return None
     grade, letters = years.outcome.grade.to_numpy(), years.outcome.letters
-    errors = np.abs(grade - forecast.past.grade)
+    expected = forecast.past.grade
     low, high = np.empty((2, len(grade)))
     for fold in np.unique(forecast.fold):
         held = forecast.fold == fold
-        low[held], high[held] = _around(forecast.past.grade[held], errors[~held], grade[~held], letters)
+        low[held], high[held] = _around(expected[held], expected[~held], grade[~held], letters)
     coverage = Estimate(*share_interval(((low <= grade) & (grade <= high)).sum(), len(grade)))
     width = float(np.mean(high - low))
     if years.current is not None:
-        low, high = _around(forecast.ranked.grade, errors, grade, letters)
+        low, high = _around(forecast.ranked.grade, expected, grade, letters)
     return Ranges(low, high, coverage, width)
 
 
-def _around(expected: np.ndarray, errors: np.ndarray, grades: np.ndarray, letters: bool) -> np.ndarray:
+def _around(expected: np.ndarray, past_expected: np.ndarray, grades: np.ndarray, letters: bool) -> np.ndarray:
     """The lowest and highest grades that can be given within the conformal margin of each expected grade."""
-    margin = np.sort(errors)[min(ceil(LEVEL * (len(errors) + 1)), len(errors)) - 1]
+    margin = _margins(expected, past_expected, np.abs(grades - past_expected))
     possible = np.unique(grades) if letters else _scale(grades)
     nearest = np.searchsorted((possible[1:] + possible[:-1]) / 2, expected)
     low = np.minimum(np.searchsorted(possible, expected - margin - 1e-9, "left"), nearest)
     high = np.maximum(np.searchsorted(possible, expected + margin + 1e-9, "right") - 1, nearest)
     return possible[np.array([low, high])]
+
+
+def _margins(expected: np.ndarray, past_expected: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """A margin for each band of expected grades, because weak students' grades are often the hardest to foresee."""
+    bands = np.array_split(np.argsort(past_expected), np.clip(len(errors) // STUDENTS_IN_BAND, 1, MOST_BANDS))
+    margins = [np.sort(errors[rows])[min(ceil(LEVEL * (len(rows) + 1)), len(rows)) - 1] for rows in bands]
+    starts = [past_expected[rows[0]] for rows in bands[1:]]
+    return np.array(margins)[np.digitize(expected, starts)]
 
 
 def _scale(grades: np.ndarray) -> np.ndarray:

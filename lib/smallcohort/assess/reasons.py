@@ -52,7 +52,7 @@ def _phrasing(years: Years, name: str) -> Callable[[object], str]:
         if pd.isna(value):
             return f"{label}: not recorded"
         if isinstance(value, float):
-            return f"{label}: {written(value)} (typical is {typical})"
+            return f"{label}: {written(value)}" + (f" (typical is {typical})" if written(value) != typical else "")
         return f"{label}: {str(value).replace('_', ' ')}"
 
     return phrase

@@ -13,6 +13,8 @@ from smallcohort.evaluation.compare import share_interval
 
 LEAST_AUC = 0.55  # a national file can prove an advantage that is too small to act on
 Z = 1.96
+# Standard errors above 0.5 that count as more than luck. Folds share training students, so the usual 1.96 is too few.
+BEYOND_LUCK = 2.58
 
 
 class Estimate(NamedTuple):
@@ -26,6 +28,7 @@ class Estimate(NamedTuple):
 @dataclass(frozen=True)
 class Trust:
     auc: Estimate
+    needed_auc: float  # the least that is more than luck with this many students, and of use
     single_auc: Estimate
     gain: Estimate  # the model's AUC minus the single column's, on the same students
     brier: float
@@ -34,15 +37,18 @@ class Trust:
     @property
     def trustworthy(self) -> bool:
         """Whether the model both ranks and estimates better than chance."""
-        return self.auc.low > 0.5 and self.auc.value >= LEAST_AUC and self.brier < self.baseline_brier
+        return self.auc.value >= self.needed_auc and self.brier < self.baseline_brier
 
 
 def judge(years: Years, forecast: Forecast) -> Trust:
     at_risk, students = years.outcome.at_risk.to_numpy(), years.students
     model, single = (_influence(at_risk, score) for score in (forecast.past.risk, forecast.single_score))
     gain, margin = model[0] - single[0], Z * _standard_error(model[1] - single[1], students)
+    cases, others = _students_by_class(at_risk, students)
+    luck = float(np.sqrt((cases + others + 1) / (12 * cases * others)))  # Mann and Whitney's, for a random order
     return Trust(
         auc=auc_interval(at_risk, forecast.past.risk, students),
+        needed_auc=max(0.5 + BEYOND_LUCK * luck, LEAST_AUC),
         single_auc=auc_interval(at_risk, forecast.single_score, students),
         gain=Estimate(gain, gain - margin, gain + margin),
         brier=float(np.mean((forecast.past.risk - at_risk) ** 2)),
@@ -53,9 +59,9 @@ def judge(years: Years, forecast: Forecast) -> Trust:
 def auc_interval(at_risk: np.ndarray, score: np.ndarray, students: np.ndarray) -> Estimate:
     """The AUC with DeLong's interval on the logit scale, counting each student once (Obuchowski 1997)."""
     auc, influence = _influence(at_risk, score)
-    smaller = min(len(np.unique(students[at_risk])), len(np.unique(students[~at_risk])))
-    if not 0 < auc < 1:  # no pair is out of order, so there is no variance to go by: use the rule of three
-        bound = min(3 / smaller, 1) / 2
+    smaller = min(_students_by_class(at_risk, students))
+    if not 0 < auc < 1:  # no pair is out of order, so there is no variance to go by: bound the share unseen
+        bound = (1 - 0.05 ** (1 / smaller)) / 2
         return Estimate(auc, max(auc - bound, 0), min(auc + bound, 1))
     margin = stats.t.ppf(0.975, max(smaller - 1, 1)) * _standard_error(influence, students) / (auc * (1 - auc))
     low, high = special.expit(special.logit(auc) + np.array([-margin, margin]))
@@ -75,6 +81,10 @@ def calibration(at_risk: np.ndarray, risk: np.ndarray) -> pd.DataFrame:
         for members in (band == number for number in np.unique(band))
     ]
     return pd.DataFrame(rows, columns=["students", "risk", "observed", "low", "high"])
+
+
+def _students_by_class(at_risk: np.ndarray, students: np.ndarray) -> tuple[int, int]:
+    return len(np.unique(students[at_risk])), len(np.unique(students[~at_risk]))
 
 
 def _influence(at_risk: np.ndarray, score: np.ndarray) -> tuple[float, np.ndarray]:

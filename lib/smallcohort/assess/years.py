@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from smallcohort.assess.alignment import align
+from smallcohort.assess.alignment import align, is_filled
 from smallcohort.data import identifiers
 from smallcohort.data.cohort import Cohort
+from smallcohort.data.columns import BLANKS
 from smallcohort.data.formats import cell_text
 from smallcohort.data.letters import holds_letters, letter_points
 from smallcohort.data.outcome import Outcome, read_outcome
@@ -98,13 +99,18 @@ def prepare(table: pd.DataFrame, current: pd.DataFrame | None, roles: Roles) -> 
     table = table.reset_index(drop=True)
     table.attrs = {}
     roles = _spelled(roles, table)
-    outcome = read_outcome(table[roles.outcome], roles.pass_mark, roles.at_risk)
+    outcome = read_outcome(
+        table[roles.outcome].rename(roles.labels.get(roles.outcome, roles.outcome)), roles.pass_mark, roles.at_risk
+    )
     rows = table.loc[outcome.values.index]
 
     left_out = dict.fromkeys(roles.ignore, "You asked to ignore it.")
     left_out |= dict.fromkeys(roles.audit, "It is a group to audit, so it is not used to predict.")
     left_out |= {roles.id: identifiers.ID} if roles.id else {}
-    unsafe = screen(table.drop(columns=[*left_out, roles.outcome]), outcome.values, outcome.at_risk)
+    # Where the outcome is a sum of columns, screening drops the last. That should be one that this year lacks anyway.
+    candidates = table.columns.drop([*left_out, roles.outcome])
+    candidates = sorted(candidates, key=lambda name: current is not None and not is_filled(name, current))
+    unsafe = screen(table[candidates], outcome.values, outcome.at_risk)
     left_out |= unsafe
     students = _students(rows, roles.id, [n for n in unsafe if unsafe[n] in (identifiers.NAME, identifiers.EMAIL)])
     _require_enough(outcome, students)
@@ -167,7 +173,8 @@ def _students(rows: pd.DataFrame, id_column: str, names: list[str]) -> np.ndarra
 
 
 def _by_id(ids: pd.Series) -> np.ndarray:
-    return student_codes(ids.astype("str").str.lower())
+    lower = ids.astype("str").str.lower()
+    return student_codes(lower.mask(lower.isin(BLANKS)))
 
 
 def _require_enough(outcome: Outcome, students: np.ndarray) -> None:

@@ -13,6 +13,7 @@ BLANKS += ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 MARK_CODES = ["abs", "absent", "ex", "exc", "excused", "exempt", "w", "wd", "withdrawn", "i", "inc", "incomplete"]
 MARK_CODES += ["missing", "ng", "not graded", "ns", "not submitted", "dns", "pending", "needs grading"]
 YES_NO = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
+LETTERED_GROUPS = {"class", "section", "group", "form", "house", "room", "block", "school", "campus", "turma", "classe"}
 MOST_CODES = 8
 MOST_CATEGORIES = 5_000
 
@@ -57,8 +58,8 @@ class Column:
         return whole_if_possible(pd.Series(numbers[self.codes]))
 
     def holds_letters(self) -> bool:
-        """Whether these are letter grades. Two letters alone, such as classes A and B, are categories."""
-        if len(self.values) > 200:
+        """Whether these are letter grades. Classes A to D, or just two letters, are categories."""
+        if len(self.values) > 200 or fold(self.name) in LETTERED_GROUPS:
             return False
         letters = as_letters(self.values)
         unknown = letters.isna().to_numpy() & ~self.blank & ~self.lower.isin(MARK_CODES).to_numpy()

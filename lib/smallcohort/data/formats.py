@@ -77,23 +77,6 @@ def cell_text(cell: object) -> str:
     return str(cell)
 
 
-def percent_columns(path: Path, sheet_name: str, after_row: int) -> set[int]:
-    """Positions of the columns that an xlsx sheet shows as percentages: it stores 85% as 0.85."""
-    if not zipfile.is_zipfile(path):
-        return set()
-    with zipfile.ZipFile(path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            return set()
-    import openpyxl
-
-    with path.open("rb") as file:
-        sheet = openpyxl.load_workbook(file, read_only=True, data_only=True)[sheet_name]
-        sheet.reset_dimensions()
-        rows = sheet.iter_rows(min_row=after_row + 1, max_row=after_row + SAMPLE_ROWS)
-        numbers = [cell for row in rows for cell in row if isinstance(cell.value, int | float)]
-    return {cell.column - 1 for cell in numbers if re.search(r'(?<![\\"])%', cell.number_format)}
-
-
 def _parquet(content: bytes) -> pd.DataFrame:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))

@@ -40,7 +40,7 @@ def find_table(sheet: Sheet) -> tuple[pd.DataFrame, list[str], int]:
         raise InputError("it is empty.")
     header, position = _header([[_tidy_header(cell) for cell in row] for _, row in top])
     header_row = top[position][0]
-    cells = _collect(chain(top[position + 1 :], rows), header, sheet.separator)
+    cells = _collect(chain(top[position + 1 :], rows), header, sheet)
     header += [""] * (cells.shape[1] - len(header))
     return cells, header, header_row
 
@@ -82,10 +82,14 @@ def student_rows(cells: pd.DataFrame, header: list[str], notes: list[str]) -> pd
 
     dropped = repeated_header | _labelled_rows(cells, filled) | _subheadings(cells) | _footnotes(cells, filled)
     if dropped.any():
-        numbers = ", ".join(map(str, cells.index[dropped][:10])) + (", ..." if dropped.sum() > 10 else "")
+        numbers = _some(cells.index[dropped].tolist())
         notes.append(f"Rows that hold headings, totals, notes or a test student were not counted: {numbers}.")
     blank = np.column_stack([_is_blank(cells[column]) for column in cells])
     return cells[~dropped & ~blank.all(axis=1)]
+
+
+def _some(row_numbers: list[int]) -> str:
+    return ", ".join(map(str, row_numbers[:10])) + (", ..." if len(row_numbers) > 10 else "")
 
 
 def _is_blank(cells: pd.Series) -> np.ndarray:
@@ -99,6 +103,8 @@ def _tidy_header(cell: str) -> str:
 def _header(rows: list[list[str]]) -> tuple[list[str], int]:
     """The column names, and the position of the last row that they come from."""
     filled = [sum(map(bool, row)) for row in rows]
+    if not any(filled):
+        raise InputError("it is empty.")
     position = next(index for index, count in enumerate(filled) if count > max(filled) / 2)
 
     def all_words(index: int) -> bool:
@@ -108,7 +114,8 @@ def _header(rows: list[list[str]]) -> tuple[list[str], int]:
         return all_words(index) and not all(map(all_words, range(index + 1, min(index + 4, len(rows)))))
 
     # A wide title, or a row of merged group headings, lies above a fuller row of words.
-    while above_numbers(position + 1) and filled[position + 1] > filled[position]:
+    distinct = [len(set(row) - {""}) for row in rows]
+    while above_numbers(position + 1) and distinct[position + 1] > distinct[position]:
         position += 1
     above = rows[position - 1] if position and filled[position - 1] > 1 else []
     if above_numbers(position + 1) and _fills_gaps(rows[position], rows[position + 1]):
@@ -133,26 +140,32 @@ def _with_groups(header: list[str], above: list[str]) -> list[str]:
     return names
 
 
-def _collect(rows: Iterator[NumberedRow], header: list[str], separator: str | None) -> pd.DataFrame:
-    batches, count = [], 0
+def _collect(rows: Iterator[NumberedRow], header: list[str], sheet: Sheet) -> pd.DataFrame:
+    batches: list[pd.DataFrame] = []
+    count, short = 0, []
     while batch := list(islice(rows, BATCH_ROWS)):
         numbers = [number for number, _ in batch]
         cells = [row for _, row in batch]
         if not batches and all(len(row) == len(header) + 1 and row[-1] for row in cells) and _numbered(cells):
             header.insert(0, "")  # R writes no heading above its row numbers
         width = len(header)
+        named = max(position for position, name in enumerate(header, 1) if name)
         for number, row in batch:
             if len(row) > width and "".join(row[width:]).strip():
                 raise InputError(
                     f"row {number} has {len(row)} cells but the header has {width}. "
-                    f"Put quotation marks around a value that contains {separator!r}, or save the file as xlsx."
+                    f"Put quotation marks around a value that contains {sheet.separator!r}, or save the file as xlsx."
                 )
+            if width / 2 < len(row) < named:
+                short.append(number)
             row[width:] = [""] * (width - len(row))
         count += len(batch)
         check_size(count, width)
         batches.append(pd.DataFrame(np.array(cells, dtype=object), index=numbers, dtype="str"))
     if not batches:
         raise InputError("it has no rows under its header.")
+    if short:
+        sheet.notes.append(f"Rows with fewer cells than the header were read as ending in blanks: {_some(short)}.")
     table = pd.concat(batches)
     return pd.DataFrame({column: tidy(table[column]) for column in table})
 
@@ -181,6 +194,8 @@ def _labelled_rows(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
         summary = np.asarray(labels.str.fullmatch(SUMMARY_ROWS))[codes]
         if len(labels) <= len(cells) / 2:  # among categories, "Average" may well be an answer
             summary &= at_edge & (np.bincount(codes)[codes] == 1)
+        for row in np.flatnonzero(summary):  # a student called Sum has other words beside that name
+            summary[row] = not any(re.search(r"[^\W\d]", cell) for cell in cells.iloc[row, index + 1 :])
         labelled |= (first_filled == index) & (summary | np.asarray(labels.str.fullmatch(GRADEBOOK_ROWS))[codes])
     # Moodle and others split the name in two.
     if cells.shape[1] > 1:

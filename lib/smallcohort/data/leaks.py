@@ -13,13 +13,16 @@ from smallcohort.data.numerals import rounding_step
 from smallcohort.data.spelling import words
 
 SAME_MEASURE = 0.99  # a correlation that two separate tests do not reach
-NAMED_TOTAL = 0.95  # enough where the header also says "total" or "final"
+NAMED_TOTAL = 0.95  # enough where the header also says "total" or the like
 EXCEPTIONS = 0.05  # of the errors made without the column: room for a few overridden results
 EXACT_FIT = 0.985  # share of variance explained, for a sum that is right to within rounding
 LEAST_EVIDENCE = 5  # students in the smaller class
 SAMPLE_ROWS = 20_000
 
-TOTAL_WORDS = {"total", "final", "overall"}
+IN_STEP = "It restates the outcome: it rises and falls with it almost exactly."
+CUT_FROM = "It restates the outcome: one cut-off on it gives each student's result."
+
+TOTAL_WORDS = {"total", "final", "overall", "sum", "average", "mean", "weighted", "cumulative", "current", "unposted"}
 EARLIER = re.compile(
     r"\b(prev\w*|prior|earlier|last|mock|mid\w*|entry|entrance|baseline|autumn|fall|winter|spring|first|second"
     r"|(g|p|q|t|s|term|period|quarter|semester|test|quiz) ?[12])\b"
@@ -42,16 +45,20 @@ def find_leaks(features: pd.DataFrame, outcome: pd.Series, at_risk: pd.Series | 
     for name, column in features.items():
         if any(_gives_away(column, verdict) for verdict in verdicts):
             leaks[str(name)] = "It restates the outcome: it alone tells each student's result."
+    numbers = features.select_dtypes("number")
     if graded:
-        return leaks | _made_from_grade(features, outcome.astype(float))
+        leaks |= _made_from_grade(features, outcome.astype(float))
+    else:
+        for name, column in numbers.items():
+            if not _sounds_earlier(name) and any(_separates(column, verdict) for verdict in verdicts):
+                leaks[str(name)] = CUT_FROM
 
-    # Labels are often cut from a grade that is in the file too. That grade then exposes other columns.
-    for name, column in features.select_dtypes("number").items():
-        if not _sounds_earlier(name) and any(_separates(column, verdict) for verdict in verdicts):
-            leaks[str(name)] = "It restates the outcome: one cut-off on it gives each student's result."
-            if column.nunique() > 5:
-                known = column.dropna()
-                leaks = _made_from_grade(features.loc[known.index].drop(columns=name), known.astype(float)) | leaks
+    # Labels and letters are often cut from a finer grade that is in the file too. That grade exposes other columns.
+    finer = [name for name in numbers if leaks.get(name) in (CUT_FROM, IN_STEP)]
+    finest = max(finer, key=lambda name: numbers[name].nunique(), default=None)
+    if finest is not None and numbers[finest].nunique() > max(5, 2 * outcome.nunique()):
+        known = numbers[finest].dropna().astype(float)
+        leaks |= _made_from_grade(features.loc[known.index].drop(columns=list(leaks)), known)
     return leaks
 
 
@@ -91,7 +98,9 @@ def _made_from_grade(features: pd.DataFrame, grade: pd.Series) -> dict[str, str]
         if known.sum() < 10 or grade[known].nunique() < 2 or column.nunique() < 2:
             continue
         if _same_measure(column[known], grade[known]):
-            leaks[str(name)] = "It restates the outcome: it rises and falls with it almost exactly."
+            leaks[str(name)] = IN_STEP
+        elif column.dtype.kind in "iuf" and grade.nunique() > 3 and _bands_of(grade[known], column[known]):
+            leaks[str(name)] = IN_STEP  # the outcome is bands of this column
         elif _bands_of(column[known], grade[known]):
             leaks[str(name)] = "It restates the outcome: its values are bands of it, like a letter or a pass flag."
     numbers = features.drop(columns=list(leaks)).select_dtypes("number").astype(float)
@@ -106,8 +115,8 @@ def _same_measure(column: pd.Series, grade: pd.Series) -> bool:
     if not pd.api.types.is_numeric_dtype(column):
         return False
     named_total = not TOTAL_WORDS.isdisjoint(words(column.name)) and not _sounds_earlier(column.name)
-    strength = max(abs(column.corr(grade)), abs(column.rank().corr(grade.rank())))
-    return bool(strength >= (NAMED_TOTAL if named_total else SAME_MEASURE))
+    linear, ranked = abs(column.corr(grade)), abs(column.rank().corr(grade.rank()))
+    return bool(ranked >= SAME_MEASURE or linear >= (NAMED_TOTAL if named_total else SAME_MEASURE))
 
 
 def _bands_of(column: pd.Series, grade: pd.Series) -> bool:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from smallcohort.data import formats, layout, numerals
 from smallcohort.data.columns import Column, whole_if_possible
+from smallcohort.data.percentages import percent_columns
 from smallcohort.data.spelling import match_column, names_an_id
 from smallcohort.errors import InputError
 
@@ -54,7 +55,7 @@ def _from_sheet(path: Path, sheet: formats.Sheet, text: list[str], notes: list[s
     numbers = table.select_dtypes("number")
     fractions = [name for name in numbers if numbers[name].max() <= 2 and (numbers[name] % 1 > 0).any()]
     if sheet.name is not None and fractions:
-        shown_as_percent = formats.percent_columns(path, sheet.name, header_row)
+        shown_as_percent = percent_columns(path, sheet.name, header_row)
         for name in fractions:
             if used[names.index(name)] in shown_as_percent:
                 table[name] = whole_if_possible((table[name] * 100).round(10))
