@@ -148,8 +148,8 @@ def test_cleaning_drops_each_kind_of_column_and_learns_from_training_rows_alone(
     X = planted(100, 0)[0]
     X["sparse"] = X["noise"].where(X.index < 30)
     X["year"], X["class"] = 2024, [f"c{row % 25}" for row in X.index]
-    X["double"], X["rate"], X["is red"] = 2 * X["score"], X["score"] / 20, (X["colour"] == "red").astype(int)
-    cleaner = FeatureCleaner(keep=["rate"]).fit(X)
+    X["double"], X["is red"] = 2 * X["score"], (X["colour"] == "red").astype(int)
+    cleaner = FeatureCleaner().fit(X)
     assert cleaner.dropped_.to_dict() == {
         "sparse": "mostly missing (70%)",
         "year": "specific to the cohort (one value)",
@@ -157,4 +157,4 @@ def test_cleaning_drops_each_kind_of_column_and_learns_from_training_rows_alone(
         "double": "highly correlated (R² 1.00 with score)",
         "is red": "highly correlated (R² 1.00 with colour)",
     }
-    assert list(cleaner.transform(X.assign(noise=np.nan))) == ["area", "noise", "score", "colour", "rate"]
+    assert list(cleaner.transform(X.assign(noise=np.nan))) == ["area", "noise", "score", "colour"]

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from smallcohort.data.spelling import fold
 from smallcohort.errors import InputError, suggestion
 
 
@@ -17,7 +18,7 @@ class SkillEncoder(TransformerMixin, BaseEstimator):
 
     `transform` takes any items that the map knows, not only those seen in `fit`, and returns the same columns.
     A rate is blank where a student was presented with no item of that skill. Names and codes match whatever their
-    case and surrounding spaces.
+    letter case and spacing.
 
     Parameters
     ----------
@@ -49,7 +50,7 @@ class SkillEncoder(TransformerMixin, BaseEstimator):
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         """Note which skills the test covers. `X` has one row a student and one column an item."""
         self.membership_ = _membership(self.skill_map)
-        covered = self._members(X).any()
+        covered = self.skills_of(X).any()
         self.skills_ = list(covered.index[covered])
         self._marks(X)
         return self
@@ -57,21 +58,21 @@ class SkillEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """Rates from 0 to 1, (students, skills), with the index of `X`."""
         check_is_fitted(self)
-        members = self._members(X)[self.skills_].to_numpy(np.float32)
+        members = self.skills_of(X)[self.skills_].to_numpy(np.float32)
         return pd.DataFrame(_rates(self._marks(X), members), index=X.index, columns=self.skills_)
 
     def total_rate(self, X: pd.DataFrame) -> pd.Series:
         """The share of all presented items that were answered correctly."""
         check_is_fitted(self)
-        every_item = np.ones((len(self._members(X)), 1), np.float32)
+        every_item = np.ones((len(self.skills_of(X)), 1), np.float32)
         return pd.Series(_rates(self._marks(X), every_item)[:, 0], index=X.index)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         check_is_fitted(self)
         return np.array(self.skills_, dtype=object)
 
-    def _members(self, X: pd.DataFrame) -> pd.DataFrame:
-        """The rows of the membership table for the columns of `X`."""
+    def skills_of(self, X: pd.DataFrame) -> pd.DataFrame:
+        """For each item of `X`, whether it belongs to each skill of the map."""
         if not isinstance(X, pd.DataFrame) or X.shape[1] == 0:
             raise InputError("Answers must be a DataFrame with one column for each item, named as in the skill map.")
         items = pd.Index([fold(item) for item in X.columns])
@@ -84,7 +85,7 @@ class SkillEncoder(TransformerMixin, BaseEstimator):
 
     def _marks(self, X: pd.DataFrame) -> np.ndarray:
         """(students, items): 1 for correct, 0 for wrong, -1 for not presented."""
-        mark_of = marks_by_code(self.correct, self.wrong, self.not_presented)
+        mark_of = _marks_by_code(self.correct, self.wrong, self.not_presented)
         marks = np.empty(X.shape, np.int8, order="F")
         for position, (item, answers) in enumerate(X.items()):
             which, codes = pd.factorize(answers, use_na_sentinel=False)
@@ -98,22 +99,17 @@ class SkillEncoder(TransformerMixin, BaseEstimator):
         return marks
 
 
-def fold(name: object) -> str:
-    """A name without its case and surrounding spaces."""
-    return str(name).strip().casefold()
-
-
 def answer_key(code: object) -> str:
     """One spelling for each answer code: 1, 1.0, "1" and True agree, and a blank is ""."""
     if pd.isna(code):
         return ""
-    text = fold(code)
+    text = str(code).strip().casefold()
     with suppress(ValueError):
         return f"{float({'true': '1', 'false': '0'}.get(text, text)):.15g}"
     return text
 
 
-def marks_by_code(
+def _marks_by_code(
     correct: Collection[object], wrong: Collection[object], not_presented: Collection[object]
 ) -> dict[str, int]:
     """The mark of each `answer_key`: 1 for correct, 0 for wrong, -1 for not presented."""
@@ -134,7 +130,7 @@ def _membership(skill_map: pd.DataFrame | Mapping[Hashable, str]) -> pd.DataFram
     columns = {}
     for level, cells in skill_map.iloc[:, 1:].items():
         skills = cells.astype("str").str.strip().replace("", None)
-        for _, spellings in skills.groupby(skills.str.casefold()):
+        for _, spellings in skills.groupby(skills.map(fold, na_action="ignore")):
             columns[f"{level}: {spellings.iloc[0]}"] = skills.isin(spellings).to_numpy()
     membership = pd.DataFrame(columns, index=items).groupby(level=0).any()
     return membership[membership.any(axis=1)]

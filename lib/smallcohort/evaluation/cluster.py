@@ -1,8 +1,9 @@
 """Send joblib's tasks to a Dask scheduler. Each task carries its own data, so workers need no shared disk."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
@@ -34,19 +35,29 @@ def connect(address: str) -> Iterator[None]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures are raised, once, as errors
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "100GB"}):
         try:
-            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            with ThreadPoolExecutor(1) as aside:  # a notebook's own thread already runs an event loop
+                aside.submit(asyncio.run, _greet(address)).result()
         except (OSError, ValueError) as error:
             raise InputError(
                 f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, and give the address "
                 "that it prints, in the form tcp://HOST:PORT."
             ) from error
-        with client:
+        with Client(address, timeout=WORKER_SECONDS, set_as_default=False) as client:
             try:
                 client.wait_for_workers(1, timeout=WORKER_SECONDS)
             except TimeoutError as error:
                 raise InputError(f"The scheduler has no workers. Start some with `dask worker {address}`.") from error
             with parallel_config(_Backend(client), n_jobs=-1):
                 yield
+
+
+async def _greet(address: str) -> None:
+    """A Dask client would wait for ever on a port that accepts a connection and then says nothing."""
+    from distributed import Security, comm
+
+    security = Security().get_connection_args("client")
+    connection = await asyncio.wait_for(comm.connect(address, **security), CONNECT_SECONDS)
+    await connection.close()
 
 
 class _Backend(AutoBatchingMixin, ParallelBackendBase):

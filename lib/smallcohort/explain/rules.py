@@ -45,7 +45,7 @@ def forest_rules(
         later = _covers(rule, later_codes)
         wording = " and ".join(_describe(condition, forest.encoder_) for condition in rule)
         rows.append((wording, covered.mean(), y[covered].mean(), later.sum(), y_later[later].sum()))
-    return pd.DataFrame(rows, columns=["rule", "training_coverage", "training_precision", "covered", "at_risk"])
+    return pd.DataFrame(rows, columns=["rule", "training coverage", "training precision", "covered", "at_risk"])
 
 
 def _paths(trees: Trees) -> Iterator[Rule]:

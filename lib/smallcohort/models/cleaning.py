@@ -1,6 +1,6 @@
 """The feature cleaning of Zanellati et al., learnt from the training cohort alone."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable
 from typing import Self
 
 import pandas as pd
@@ -19,7 +19,6 @@ class FeatureCleaner(TransformerMixin, BaseEstimator):
 
     A column is specific to the cohort if it has one value throughout, as a year does, or if it is a code such as a
     class name. Among numeric and two-valued columns whose R² exceeds `max_r2`, the one further left stays.
-    Columns in `keep` always stay and take no part.
 
     Attributes
     ----------
@@ -27,15 +26,13 @@ class FeatureCleaner(TransformerMixin, BaseEstimator):
     dropped_ : Series, the reason for each dropped column
     """
 
-    def __init__(self, max_missing: float = 0.5, max_r2: float = 0.5, keep: Collection[Hashable] = ()) -> None:
+    def __init__(self, max_missing: float = 0.5, max_r2: float = 0.5) -> None:
         self.max_missing = max_missing
         self.max_r2 = max_r2
-        self.keep = keep
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
-        candidates = [name for name in X.columns if name not in self.keep]
-        reasons = {name: reason for name in candidates if (reason := self._fault(X[name]))}
-        reasons |= self._redundant(X[[name for name in candidates if name not in reasons]])
+        reasons = {name: reason for name in X.columns if (reason := self._fault(X[name]))}
+        reasons |= self._redundant(X[[name for name in X.columns if name not in reasons]])
         self.dropped_ = pd.Series(reasons, dtype="str", name="reason").rename_axis("feature")
         self.kept_ = [name for name in X.columns if name not in reasons]
         return self

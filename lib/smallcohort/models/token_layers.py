@@ -8,8 +8,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-
-Array = jax.Array
+from jax import Array
 
 
 def _uniform(random: np.random.Generator, fan_in: int, *shape: int) -> np.ndarray:

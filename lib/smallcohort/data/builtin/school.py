@@ -10,6 +10,7 @@ Every table takes the same `size` and `seed`, and tables with equal arguments de
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import hypot
 
 import numpy as np
 import pandas as pd
@@ -119,12 +120,12 @@ def true_effects(term_grades: bool = True) -> pd.Series:
     if not term_grades:
         return spread * (LAST["background"] + LAST["first"] + LAST["second"] * background_in_second)
 
-    background, rounding = np.linalg.norm(spread), np.sqrt(1 / 12)
-    first_noise = np.hypot(FIRST["noise"], rounding)
+    background, rounding = hypot(*spread), np.sqrt(1 / 12)
+    first_noise = hypot(FIRST["noise"], rounding)
     ability_in_second = SECOND["first"] * FIRST["ability"] + SECOND["ability"]
-    second_noise = np.linalg.norm([SECOND["first"] * first_noise, SECOND["noise"], rounding])
-    first = np.linalg.norm([background, FIRST["ability"], first_noise])
-    second = np.linalg.norm([background_in_second * background, ability_in_second, second_noise])
+    second_noise = hypot(SECOND["first"] * first_noise, SECOND["noise"], rounding)
+    first = hypot(background, FIRST["ability"], first_noise)
+    second = hypot(background_in_second * background, ability_in_second, second_noise)
     effects = spread * LAST["background"]
     effects[FIRST_TERM] = LAST["first"] * first
     effects[SECOND_TERM] = LAST["second"] * second

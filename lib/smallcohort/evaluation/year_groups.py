@@ -1,0 +1,149 @@
+"""A training year group and a later one as a problem for the evaluation loop, and what differs between them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.data.cohort import Cohort
+from smallcohort.data.items import read_items
+from smallcohort.errors import Unsuitable
+from smallcohort.evaluation.forms import deal_items
+from smallcohort.evaluation.loop import Problem
+from smallcohort.evaluation.splits import Split, holdouts, student_codes
+from smallcohort.models.cleaning import FeatureCleaner
+
+LEAST_PER_CLASS = 5
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class YearGroups(Problem):
+    """Both year groups in one table, cleaned. The one split trains on the first and tests on the later."""
+
+    cohort: Cohort
+    students: np.ndarray  # a code for each row
+    total: pd.Series | None  # the total score of the test or, without items, the latest earlier grade
+    dropped: pd.Series  # why each dropped feature went
+    untested: int  # rows with no answer at all, where there are items
+
+    @property
+    def split(self) -> Split:
+        return self.splits[0]
+
+    @property
+    def prevalence(self) -> float:
+        """The share at risk in the training year group."""
+        return float(self.y[self.split.train].mean())
+
+    @property
+    def later_students(self) -> np.ndarray:
+        """The student of each later row, numbered from 0."""
+        return student_codes(self.students[self.split.test])
+
+    def total_alone(self) -> "YearGroups":
+        """The same problem with the total score as its only feature."""
+        return replace(self, X=pd.DataFrame({"Total score": self.total}))
+
+    def summary(self) -> dict[str, Any]:
+        train, test = self.split.train, self.split.test
+        return self.labels | {
+            "later group": "next year" if self.cohort.later else "dealt",
+            "training rows": len(train),
+            "later rows": len(test),
+            "at risk, training": self.prevalence,
+            "at risk, later": self.y[test].mean(),
+            "features": self.X.shape[1],
+        }
+
+    def shifts(self) -> pd.DataFrame:
+        """For each feature, the total variation distance between the groups, and the later share of unseen values.
+
+        Numbers are compared in the training group's deciles, and a blank is a value like any other.
+        """
+        rows = []
+        for name, column in self.X.items():
+            is_number = pd.api.types.is_numeric_dtype(column)
+            if is_number:
+                edges = np.unique(column.iloc[self.split.train].astype(float).quantile(np.arange(1, 10) / 10))
+                column = pd.Series(np.searchsorted(edges, column)).where(column.notna())
+            codes, values = pd.factorize(column, use_na_sentinel=False)
+            parts = self.split.train, self.split.test
+            first, later = (np.bincount(codes[part], minlength=len(values)) / len(part) for part in parts)
+            rows.append((name, np.abs(first - later).sum() / 2, 0.0 if is_number else later[first == 0].sum()))
+        table = pd.DataFrame(rows, columns=["feature", "distance", "unseen"]).assign(**self.labels)
+        return table.sort_values("distance", ascending=False, kind="stable")
+
+
+def with_options(cohort: Cohort, **options: Any) -> Cohort:
+    """A built-in cohort again, with other options such as its `size`."""
+    return Cohort.open(replace(cohort.roles, options=cohort.roles.options | options), cohort.folder)
+
+
+def year_groups(cohort: Cohort, **labels: Any) -> YearGroups:
+    """Pair a cohort with its later year group, and clean the features by what the first alone shows.
+
+    With item answers, skill rates replace the items and the earlier grades. With answers and no later year group, the
+    students are dealt into two groups, and the items into two forms that one group each sits.
+    """
+    groups = [cohort, cohort.later] if cohort.later else [cohort]
+    y = np.concatenate([np.asarray(group.at_risk, dtype=int) for group in groups])
+    ids = pd.concat([group.students for group in groups], ignore_index=True) if cohort.roles.id else np.arange(len(y))
+    students = student_codes(ids)
+    if cohort.later:
+        train, test = np.split(np.arange(len(y)), [len(cohort.features)])
+    else:
+        halves = holdouts(y, 1, test_share=0.5, groups=students)[0]
+        train, test = halves.train, halves.test
+    for rows, which in (train, "training"), (test, "later"):
+        if (fewest := np.bincount(y[rows], minlength=2).min()) < LEAST_PER_CLASS:
+            problem = f"{fewest} student(s) in its smaller class, and {LEAST_PER_CLASS} are needed"
+            raise Unsuitable(f"The {which} group of {cohort.name} has {problem}.")
+
+    features = [group.features for group in groups]
+    rates = pd.DataFrame(index=range(len(y)))
+    total = None
+    if cohort.roles.items:
+        rates, total, items = _skill_rates(cohort, train, test)
+        features = [table.drop(columns=[*items, *cohort.earlier_grades], errors="ignore") for table in features]
+    X = pd.concat(features, join="inner", ignore_index=True)
+    if total is None and cohort.earlier_grades:
+        total = X.get(cohort.earlier_grades[-1])
+    unshared = {name: "in one year group only" for table in features for name in table if name not in X}
+    unshared |= {name: reason for name, reason in cohort.left_out.items() if name in unshared}
+
+    # Of correlated columns the cleaner keeps the first, which should be the latest grade.
+    grades = [name for name in reversed(cohort.earlier_grades) if name in X]
+    X = X[[*grades, *X.columns.drop(grades)]]
+    if len(set(map(cohort.label, X.columns))) == X.shape[1]:
+        X = X.rename(columns=cohort.label)
+    cleaner = FeatureCleaner().fit(X.iloc[train])
+    X = pd.concat([rates, cleaner.transform(X)], axis=1)
+    if X.columns.empty:
+        raise Unsuitable(f"Cleaning leaves {cohort.name} with no feature.")
+    tuning = holdouts(y[train], 1, test_share=0.2, groups=students[train])[0]
+    return YearGroups(
+        {"cohort": cohort.name, **labels},
+        X,
+        y,
+        [Split(train, test, ((train[tuning.train], train[tuning.test]),))],
+        cohort=cohort,
+        students=students,
+        total=total,
+        dropped=pd.Series(unshared | cleaner.dropped_.to_dict(), dtype="str"),
+        untested=int(rates.isna().all(axis=1).sum()) if cohort.roles.items else 0,
+    )
+
+
+def _skill_rates(cohort: Cohort, train: np.ndarray, test: np.ndarray) -> tuple[pd.DataFrame, pd.Series, list[str]]:
+    """Each row's skill rates and total rate, and the names of all the items."""
+    items = read_items(cohort)
+    if cohort.later:
+        sittings = [items.answers, read_items(cohort, later=True).answers.set_axis(test)]
+    else:
+        forms = deal_items(items, np.random.default_rng(0))
+        sittings = [items.answers.loc[rows, form] for rows, form in zip((train, test), forms, strict=True)]
+    encoder = items.encoder.fit(sittings[0])
+    rates = pd.concat(map(encoder.transform, sittings)).sort_index()
+    total = pd.concat(map(encoder.total_rate, sittings)).sort_index()
+    return rates, total, [name for answers in sittings for name in answers]
