@@ -1,7 +1,8 @@
 """The small-data benchmark as one would first write it: stock estimators, and one fit for each grid point.
 
 scikit-learn has no LSTM and no eSPA+, so those are equinox's LSTM cell with a compiled step, and vectorised NumPy.
-Only the grids come from the project. It is the yardstick for speed and accuracy, and nothing else uses it.
+Only the grids and the restart rule come from the project.
+It is the yardstick for speed and accuracy, and nothing else uses it.
 """
 
 from collections.abc import Callable
@@ -24,6 +25,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from smallcohort.evaluation.splits import Split
+from smallcohort.models.dense import STARTS, is_dead
 from smallcohort.models.model import Model
 
 Scorer = Callable[[np.ndarray], np.ndarray]
@@ -57,9 +59,12 @@ def lasso(X: np.ndarray, y: np.ndarray, seed: int, penalty: float) -> Scorer:
 
 
 def network(X: np.ndarray, y: np.ndarray, seed: int, hidden: tuple[int, ...]) -> Scorer:
-    return _second_class(
-        MLPClassifier(hidden, solver="lbfgs", alpha=0, max_iter=1000, tol=1e-6, random_state=seed).fit(X, y)
-    )
+    model = MLPClassifier(hidden, solver="lbfgs", alpha=0, max_iter=1000, tol=1e-6)
+    for start in range(STARTS):
+        model.set_params(random_state=STARTS * seed + start).fit(X, y)
+        if not is_dead(model.predict_proba(X)[:, 1]):
+            break
+    return _second_class(model)
 
 
 def shallow(X: np.ndarray, y: np.ndarray, seed: int, hidden: tuple[int]) -> Scorer:

@@ -121,7 +121,9 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _tidy(text: str) -> str:
-    return "\n".join(line.strip() for line in text.strip().splitlines())
+    """Undo the indentation and line breaks of source code, keeping paragraphs, lists and tables."""
+    lines = "\n".join(line.strip() for line in text.strip().splitlines())
+    return re.sub(r"(?<!\n)\n(?!\n|[-*] |\|)", " ", lines)
 
 
 def _markdown(text: str) -> Markdown:

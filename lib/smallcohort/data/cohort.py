@@ -34,6 +34,7 @@ class Cohort:
     roles: Roles
     table: pd.DataFrame
     folder: Path
+    screened: bool = True  # False for a later year group, whose outcome must not choose features
 
     @classmethod
     def open(cls, roles: Roles, folder: Path) -> "Cohort":
@@ -83,7 +84,7 @@ class Cohort:
         reasons = dict.fromkeys(roles.ignore, "The cohort file ignores it.")
         reasons |= dict.fromkeys(roles.audit, "It is audited, and not used to predict.")
         reasons |= ({roles.id: "It is the student id."} if roles.id else {}) | {roles.outcome: "It is the outcome."}
-        if self.private:
+        if self.private and self.screened:
             outcome = self.rows[roles.outcome] if self.grade is None else self.grade
             reasons |= screen(self.rows.drop(columns=list(reasons)), outcome, self.at_risk)
         return reasons
@@ -161,7 +162,8 @@ class Cohort:
         """The next year group, under the same roles."""
         if not self.roles.later:
             return None
-        return Cohort.open(replace(self.roles, file=self.roles.later, later=""), self.folder)
+        later = Cohort.open(replace(self.roles, file=self.roles.later, later=""), self.folder)
+        return replace(later, screened=False)
 
     def label(self, column: str) -> str:
         """A column's readable name. A dummy such as `Mjob=at_home` gives `Mother's job: at home`."""

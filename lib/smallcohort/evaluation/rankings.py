@@ -28,7 +28,7 @@ def ranked(importances: pd.DataFrame, cohorts: Iterable[Cohort]) -> pd.DataFrame
 
 
 def profile(ranks: pd.DataFrame) -> pd.DataFrame:
-    """Over the splits: each feature's `mean` share, its quartiles `low` and `high`, and how often it is in the `top`."""
+    """Over the splits: each feature's `mean` share, its quartiles `low` and `high`, and how often it is `top`."""
     features = ranks.groupby(["scenario", "method", "feature"], sort=False)
     shares = features["share"]
     table = {"mean": shares.mean(), "low": shares.quantile(0.25), "high": shares.quantile(0.75)}
@@ -53,7 +53,7 @@ def top_five(profiles: pd.DataFrame) -> pd.DataFrame:
 
 
 def agreement(ranks: pd.DataFrame) -> pd.DataFrame:
-    """For each split and pair of methods, Spearman's `correlation` over features and the share of top five in common."""
+    """For each split and pair of methods, Spearman's `correlation` and the share of the top five in `common`."""
     methods, rows = list(ranks["method"].unique()), []
     wide = ranks.pivot(index=["scenario", "split", "column"], columns="method", values=["rank", "top"]).astype(float)
     for (scenario, split), fit in wide.groupby(["scenario", "split"], sort=False):

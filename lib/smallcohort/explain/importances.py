@@ -17,7 +17,9 @@ def native_importances(pipeline: Pipeline, data: Any, split: Any) -> pd.DataFram
     """eSPA+'s weights or the forest's out-of-bag permutation importance. Other models have none."""
     encoder, estimator = pipeline[0], pipeline[-1]
     if isinstance(estimator, ESPAClassifier):
-        return _table(data.X, "weights", np.bincount(encoder.sources_, estimator.feature_importances_))
+        # A one-hot column has the weight of its heaviest dummy. A sum would favour columns with many values.
+        weights = pd.Series(estimator.feature_importances_).groupby(encoder.sources_).max()
+        return _table(data.X, "weights", weights.to_numpy())
     if isinstance(estimator, ForestClassifier):
         rows, y = encoder.transform(data.X.iloc[split.train]), data.y[split.train]
         return _table(data.X, "permutation", estimator.oob_permutation_importance(rows, y, encoder.sources_))

@@ -17,6 +17,7 @@ from smallcohort.models import dense_kernels as kernels
 
 _VALIDATION_SHARE = 0.15
 _TOLERANCE = 1e-6
+STARTS = 5  # a narrow ReLU layer can die in the first steps of L-BFGS; training then starts again
 
 
 def _lstm_step(sums: np.ndarray) -> np.ndarray:
@@ -138,16 +139,16 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
         shapes = np.column_stack([widths, [X.shape[1], *self.hidden]]).astype(np.int64)
         seed = self.random_state
         random = np.random.default_rng(seed if isinstance(seed, int) else check_random_state(seed).randint(2**31))
-        layers = [
-            (random.uniform(-1, 1, wide * deep) * np.sqrt(6 / (wide + deep)), np.zeros(wide)) for wide, deep in shapes
-        ]
-        theta = np.concatenate([part for layer in layers for part in layer]).astype(np.float32)
         objective = ACTIVATIONS[self.activation][0], LOSSES[self.loss], float(self.alpha)
-        if self.solver == "lbfgs":
+        if self.solver == "adam":
+            return self._keep(self._adam(_glorot(shapes, random), shapes, X, y, objective, random, watched), shapes)
+        for _ in range(STARTS):
+            theta = _glorot(shapes, random)
             self.n_iter_ = kernels.lbfgs(theta, shapes, X.T.copy(), y, self.epochs, _TOLERANCE, *objective)
-        else:
-            theta = self._adam(theta, shapes, X, y, objective, random, watched)
-        return self._keep(theta, shapes)
+            self._keep(theta, shapes)
+            if self.activation != "relu" or not is_dead(self._outputs(X)[:, 0]):
+                break
+        return self
 
     def _adam(
         self,
@@ -199,3 +200,15 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
             raise InputError("hidden, epochs and batch_size must be at least 1, and dropout in [0, 1).")
         if self.solver == "lbfgs" and (self.dropout or self.patience):
             raise InputError('dropout and patience need solver="adam".')
+
+
+def is_dead(training_outputs: np.ndarray) -> bool:
+    """Whether a network gives nearly all of its training rows one and the same output."""
+    return bool(np.unique(training_outputs, return_counts=True)[1].max() > 0.95 * len(training_outputs))
+
+
+def _glorot(shapes: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    parts = []
+    for wide, deep in shapes:
+        parts += [random.uniform(-1, 1, wide * deep) * np.sqrt(6 / (wide + deep)), np.zeros(wide)]
+    return np.concatenate(parts).astype(np.float32)

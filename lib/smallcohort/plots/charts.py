@@ -12,10 +12,11 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter
 
 from smallcohort.plots.style import BLUE, COLOURS, GREY, INK, colours, finish, panels
 
+_PLAIN_NUMBERS = "{x:g}"
 _MARKERS = "osD^vPX<>*ph"
 
 
@@ -75,9 +76,13 @@ def intervals(
     xlabel: str | None = None,
     reference: float | None = None,
     log: bool = False,
+    magnify: float | None = None,
     **layout: Any,
 ) -> Figure:
-    """A point and its interval for each category `y`. Where the column `filled` is false the point is hollow."""
+    """A point and its interval for each category `y`. Where the column `filled` is false the point is hollow.
+
+    With `magnify`, the axis is linear up to that distance from zero and logarithmic beyond.
+    """
     figure, parts = _category_panels(table, y, hue, panel, title, layout)
     for axes, part in parts:
         order = _order(table, part, y, layout)
@@ -88,6 +93,10 @@ def intervals(
             axes.scatter(rows[x], heights, 24, facecolors=faces, edgecolors=colour, marker=marker, label=name, zorder=3)
         if log:
             _log_x(axes)
+        if magnify:
+            axes.set_xscale("symlog", linthresh=magnify, linscale=0.5)
+            axes.xaxis.set_major_locator(FixedLocator([magnify * step for step in (-30, -10, -3, -1, 0, 1, 3, 10, 30)]))
+            axes.xaxis.set_major_formatter(_PLAIN_NUMBERS)
         _category_axes(axes, order, reference)
     return finish(figure, xlabel or x, None)
 
@@ -325,5 +334,5 @@ def _guides(axes: Axes, reference: float | None, diagonal: bool) -> None:
 
 def _log_x(axes: Axes) -> None:
     axes.set_xscale("log")
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_major_formatter(_PLAIN_NUMBERS)
     axes.xaxis.set_minor_formatter(NullFormatter())

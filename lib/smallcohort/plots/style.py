@@ -108,7 +108,9 @@ def panels(
         grid[position - columns].tick_params(labelbottom=True)
     for position, (name, _) in enumerate(parts):
         letter = f"({ascii_lowercase[position % 26]}) " if len(parts) > 1 else ""
-        grid[position].set_title(fill(f"{letter}{name}", 96 // columns - 6))
+        grid[position].set_title(
+            fill(f"{letter}{name}", 96 // columns - (2 if columns > 2 else 4 if sharey or columns == 1 else 16))
+        )
     return figure, [(axes, part) for axes, (_, part) in zip(grid, parts, strict=False)]
 
 

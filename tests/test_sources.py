@@ -1,0 +1,101 @@
+import io
+import threading
+import zipfile
+from hashlib import sha256
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from smallcohort.data import sources
+from smallcohort.data.sources import Origin, public_file, public_files
+from smallcohort.errors import InputError
+
+CONTENT = b"a;b\n1;2\n"
+
+
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def origin(tmp_path, monkeypatch):
+    """Serves the given bytes on loopback as the only origin, of `marks.csv`."""
+    served = {}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(served["status"])
+            self.send_header("Content-Length", str(served["length"]))
+            self.end_headers()
+            self.wfile.write(served["body"])
+
+        def log_message(self, *_):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("SMALLCOHORT_DATA", raising=False)
+    monkeypatch.setattr(sources, "raw_folder", lambda: tmp_path / "raw")
+
+    def serve(body, length=None, status=200, **options):
+        served.update(body=body, length=length or len(body), status=status)
+        url = f"http://127.0.0.1:{server.server_port}/marks.csv"
+        monkeypatch.setattr(sources, "ORIGINS", [Origin(url, {"marks.csv": sha256(CONTENT).hexdigest()}, **options)])
+        return url
+
+    yield serve
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.mark.parametrize(
+    ("body", "options"),
+    [
+        (CONTENT, {"archives": 0}),
+        (zipped({"folder/marks.csv": CONTENT, "other.csv": b"x"}), {}),
+        (zipped({"DATA (1).csv": CONTENT}), {"stored_as": {"marks.csv": "DATA (1).csv"}}),
+        (
+            zipped({"new.zip": zipped({"marks.csv": CONTENT}), ".new.zip_old": zipped({"marks.csv": b"old"})}),
+            {"archives": 2},
+        ),
+    ],
+    ids=["plain", "zip", "renamed", "nested"],
+)
+def test_downloads_and_unpacks_once(origin, body, options):
+    origin(body, **options)
+    assert public_file("marks.csv").read_bytes() == CONTENT
+    origin(b"", status=500)
+    assert public_file("marks.csv").read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("serving", "cause"),
+    [
+        ({"body": zipped({"marks.csv": b"other"})}, "wrong checksum for marks.csv"),
+        ({"body": zipped({"marks.csv": CONTENT})[:40], "length": 500}, "cut short"),
+        ({"body": zipped({"marks.csv": CONTENT})[:40]}, "cut short"),
+        ({"body": b"gone", "status": 404}, "failed"),
+    ],
+    ids=["changed", "dropped connection", "half an archive", "not found"],
+)
+def test_a_bad_download_is_refused_by_name_and_leaves_nothing(origin, tmp_path, serving, cause):
+    url = origin(**serving)
+    with pytest.raises(InputError) as refusal:
+        public_files(["marks.csv"])
+    for part in (cause, "marks.csv", url, str(tmp_path / "raw"), "make demo", "make figures"):
+        assert part in str(refusal.value)
+    assert not (tmp_path / "raw").exists()
+
+
+def test_the_mirror_is_used_and_checked(origin, tmp_path, monkeypatch):
+    origin(b"", status=500)
+    monkeypatch.setenv("SMALLCOHORT_DATA", str(tmp_path))
+    (tmp_path / "marks.csv").write_bytes(CONTENT)
+    assert public_file("marks.csv") == tmp_path / "marks.csv"
+    (tmp_path / "marks.csv").write_bytes(CONTENT[:-2])
+    with pytest.raises(InputError, match=r"marks\.csv has the wrong checksum"):
+        public_file("marks.csv")
