@@ -130,7 +130,7 @@ class _Forest(BaseEstimator):
             # The type is part of the key: max_features=1 and max_features=1.0 are equal but mean different things.
             families[tuple((name, value, type(value)) for name, value in parameters.items())][position] = count
 
-        responses = {}
+        responses: dict[int, np.ndarray] = {}
         for family, members in families.items():
             counts = sorted(set(members.values()))
             forest.set_params(n_estimators=counts[-1], **{name: value for name, value, _ in family})
@@ -143,7 +143,7 @@ class _Forest(BaseEstimator):
         if is_classifier(self):
             check_classification_targets(outcome)
             self.classes_ = np.unique(outcome)
-        self._checksum = zlib.crc32(rows)
+        self._checksum = zlib.crc32(rows.data)
         return bin_features(rows), self._targets(outcome)
 
     def _grow(self, bins: Bins, targets: np.ndarray, units: np.ndarray = UNGROUPED) -> Self:
@@ -171,7 +171,7 @@ class _Forest(BaseEstimator):
     def _training_rows(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         rows = self._rows(X)
-        if zlib.crc32(rows) != self._checksum:
+        if zlib.crc32(rows.data) != self._checksum:
             raise InputError("Out-of-bag results need the rows that the forest was fitted on, in the same order.")
         return rows
 

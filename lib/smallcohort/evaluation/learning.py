@@ -1,0 +1,61 @@
+"""Training accuracy beside test accuracy, for learning curves and for the gap between the two."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from smallcohort.evaluation.loop import Evaluation, Problem, evaluate
+from smallcohort.evaluation.splits import Split
+from smallcohort.models.model import Model
+
+
+def train_and_test(
+    problems: Iterable[Problem], models: Iterable[Model] | Callable[[Problem], Iterable[Model]]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each fit's `train` and `test` accuracy, and its test rows' predictions. One fit predicts both sets of rows."""
+    widened = [
+        replace(
+            problem, splits=[replace(each, test=np.concatenate([each.train, each.test])) for each in problem.splits]
+        )
+        for problem in problems
+    ]
+    return _parted(evaluate(widened, models))
+
+
+def _parted(run: Evaluation) -> tuple[pd.DataFrame, pd.DataFrame]:
+    scores, is_test = [], []
+    for trial in run.trials:
+        train, test = np.split(trial.predicted == trial.actual, [len(trial.split.train)])
+        facts = {"n_train": len(train), "n_test": len(test), "setting": json.dumps(trial.fit.setting)}
+        scores.append(trial.labels | {"train": train.mean(), "test": test.mean()} | facts)
+        is_test.append(np.arange(len(trial.actual)) >= len(train))
+    return pd.DataFrame(scores), run.predictions[np.concatenate(is_test)]
+
+
+def with_share_of_training(problem: Problem, share: float) -> Problem:
+    """The problem with a random share of each class's training rows. A smaller share is part of every larger one."""
+    splits = []
+    for split in problem.splits:
+        shuffled = np.random.default_rng(split.seed).permutation(split.train)
+        members = [shuffled[problem.data.y[shuffled] == label] for label in np.unique(problem.data.y)]
+        train = np.concatenate([rows[: int(np.ceil(share * len(rows)))] for rows in members])
+        splits.append(Split(np.sort(train), split.test, seed=split.seed))
+    return replace(problem, labels=problem.labels | {"share": share}, splits=splits)
+
+
+def at_setting(model: Model, setting: str) -> Model:
+    """The model with no grid, at a setting as the scores table writes it."""
+    return replace(model, estimator=clone(model.estimator).set_params(**json.loads(setting)), grid={})
+
+
+def epoch_history(model: Model, problem: Problem) -> pd.DataFrame:
+    """A network's `train` and `test` accuracy after each `epoch`, on the problem's first split."""
+    split, y, prepare = problem.splits[0], problem.data.y, clone(model.prepare)
+    X_train = prepare.fit_transform(problem.X.iloc[split.train])
+    watched = prepare.transform(problem.X.iloc[split.test]), y[split.test]
+    network = clone(model.estimator).set_params(random_state=split.seed)
+    return network.fit(X_train, y[split.train], monitor=watched).history_.assign(**problem.labels)
