@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from smallcohort.data.builtin import school
+from smallcohort.data.table import read_table
 from smallcohort.errors import InputError
 from smallcohort.models.risk import RiskModel
 from smallcohort.models.risk_additive import _posterior_mean
@@ -148,6 +149,23 @@ def test_column_order_units_and_pickling_change_nothing(model):
     rescaled = X.assign(mark=X["mark"] * 64)
     in_percent = RiskModel(5 * MARK, random_state=0).fit(rescaled, 5 * grades)
     assert risk(in_percent, rescaled) == pytest.approx(risk(model, X), abs=1e-6)
+
+
+def test_finds_the_one_useful_column_in_a_very_wide_table():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.integers(0, 20, (300, 250))).astype(dict.fromkeys(range(150, 250), str))
+    fitted = RiskModel(MARK, 0).fit(X[:100], X[0][:100] + random.normal(size=100))
+    assert len(fitted.coefficients_) < 1300
+    assert roc_auc_score(X[0][100:] < MARK, risk(fitted, X[100:])) > 0.97
+
+
+def test_letter_grades_keep_their_order(tmp_path):
+    letters = ["F", "D-", "D", "D+", "C-", "C", "C+", "B-", "B", "B+", "A-", "A", "A+"]
+    pd.DataFrame({"Term 1": letters * 5, "Final": [*range(4, 17)] * 5}).to_csv(tmp_path / "marks.csv", index=False)
+    table = read_table(tmp_path / "marks.csv")
+    taught = table[table["Term 1"] != "B+"]
+    fitted = RiskModel(MARK, 0).fit(taught[["Term 1"]], taught["Final"])
+    assert np.all(np.diff(fitted.predict_grade(table[["Term 1"]][:13])) > 0.2)
 
 
 def test_chunks_do_not_show(model, monkeypatch):

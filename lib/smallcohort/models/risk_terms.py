@@ -6,6 +6,9 @@ import numpy as np
 from scipy.special import ndtri
 
 MAX_LEVELS = 50  # a text column's rarer categories get no term
+# Time and memory grow with the square of the terms, so a very wide table gets fewer for each column.
+MAX_CATEGORY_TERMS = 1000
+MAX_COLUMNS_WITH_SHAPES = 200
 MAX_KNOTS = 256
 MAX_PAIRED = 16
 OUTLIER = 3.0  # standard deviations
@@ -44,7 +47,7 @@ class Terms:
         self.left, self.right = _strongest_pairs(trends, target[rows])
         self._standardise_shapes(sample, trends)
 
-        self.centre = 0.0
+        self.centre = np.zeros(1)  # `expand` subtracts it
         self.centre = self.expand(sample).mean(axis=0)
         self.families = np.repeat(
             [Family.TREND, Family.SHAPE, Family.TREND, Family.CATEGORY, Family.PAIR, Family.COMMON],
@@ -82,15 +85,18 @@ class Terms:
     def _read_columns(self, codes: np.ndarray, is_text: list[bool]) -> None:
         self.curves: list[tuple[np.ndarray, np.ndarray]] = []
         bent, stepped, floors, nominal, levels = [], [], [], [], []
+        most_levels = np.clip(MAX_CATEGORY_TERMS // max(1, sum(is_text)), 1, MAX_LEVELS)
         for source, column in enumerate(codes.T):
             values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
             if is_text[source] and len(values) > 2:
-                frequent = np.argsort(-counts, kind="stable")[: min(MAX_LEVELS, (counts > 1).sum())]
+                frequent = np.argsort(-counts, kind="stable")[: min(most_levels, (counts > 1).sum())]
                 nominal += [source] * len(frequent)
                 levels += list(values[frequent])
                 self.curves.append(FLAT)
                 continue
             self.curves.append(_trend_curve(values, counts))
+            if len(is_text) > MAX_COLUMNS_WITH_SHAPES:
+                continue
             if len(values) > 3:
                 bent.append(source)
             if len(values) > 2 and counts[0] > max(1, FLOOR_SHARE * len(column)):
@@ -151,7 +157,7 @@ def _strongest_pairs(trends: np.ndarray, target: np.ndarray) -> tuple[np.ndarray
     """Every pair of the trends that say most on their own. There are none for 100 rows, and 6 for 400."""
     strength = np.abs(target @ trends)
     affordable = max(0, int(np.sqrt(len(target)) / 3) - 2)
-    count = min(MAX_PAIRED, affordable, np.count_nonzero(strength))
+    count = min(MAX_PAIRED, affordable, int(np.count_nonzero(strength)))
     strongest = np.argsort(-strength, kind="stable")[:count]
     left, right = np.triu_indices(count, 1)
     return strongest[left], strongest[right]
