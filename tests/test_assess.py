@@ -263,7 +263,7 @@ def test_a_changed_column_and_an_unequal_error_are_reported(years):
     assert found.differences["column"][0] == "Attendance"
     assert "very different from last year's in Attendance" in found.cautions[0]
     assert any("missed more often where Sex is M" in caution for caution in found.cautions)
-    assert 0.87 < found.ranges.coverage.value < 0.93
+    assert 0.87 < found.ranges.coverage.value < 0.95
 
 
 def test_held_back_students_are_not_learned_from(tmp_path):

@@ -1,7 +1,6 @@
 """Likely grade ranges by cross-conformal prediction: as wide as the errors made on students the model never saw."""
 
 from dataclasses import dataclass
-from math import ceil
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from smallcohort.data.numerals import rounding_step
 from smallcohort.evaluation.compare import share_interval
 
 LEVEL = 0.9
-STUDENTS_IN_BAND = 100
+STUDENTS_IN_BAND = 60
 MOST_BANDS = 5
 
 
@@ -44,21 +43,24 @@ def grade_ranges(years: Years, forecast: Forecast) -> Ranges | None:
 
 
 def _around(expected: np.ndarray, past_expected: np.ndarray, grades: np.ndarray, letters: bool) -> np.ndarray:
-    """The lowest and highest grades that can be given within the conformal margin of each expected grade."""
-    margin = _margins(expected, past_expected, np.abs(grades - past_expected))
+    """The lowest and highest grades that can be given within the conformal margins of each expected grade."""
+    below, above = _margins(expected, past_expected, grades - past_expected)
     possible = np.unique(grades) if letters else _scale(grades)
     nearest = np.searchsorted((possible[1:] + possible[:-1]) / 2, expected)
-    low = np.minimum(np.searchsorted(possible, expected - margin - 1e-9, "left"), nearest)
-    high = np.maximum(np.searchsorted(possible, expected + margin + 1e-9, "right") - 1, nearest)
+    low = np.minimum(np.searchsorted(possible, expected + below - 1e-9, "left"), nearest)
+    high = np.maximum(np.searchsorted(possible, expected + above + 1e-9, "right") - 1, nearest)
     return possible[np.array([low, high])]
 
 
 def _margins(expected: np.ndarray, past_expected: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """A margin for each band of expected grades, because weak students' grades are often the hardest to foresee."""
+    """Lower and upper margins by band of expected grade: a weak student may fall far, but seldom rises as far."""
     bands = np.array_split(np.argsort(past_expected), np.clip(len(errors) // STUDENTS_IN_BAND, 1, MOST_BANDS))
-    margins = [np.sort(errors[rows])[min(ceil(LEVEL * (len(rows) + 1)), len(rows)) - 1] for rows in bands]
+    margins = []
+    for rows in bands:
+        outside = max(int((1 - LEVEL) / 2 * (len(rows) + 1) + 1e-9), 1)
+        margins.append(np.sort(errors[rows])[[outside - 1, -outside]])
     starts = [past_expected[rows[0]] for rows in bands[1:]]
-    return np.array(margins)[np.digitize(expected, starts)]
+    return np.array(margins)[np.digitize(expected, starts)].T
 
 
 def _scale(grades: np.ndarray) -> np.ndarray:
