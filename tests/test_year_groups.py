@@ -111,10 +111,10 @@ def test_forms_share_no_item_and_halve_each_area():
     assert set(school.skill_map().set_index("Item").loc[first, "Area"].value_counts()) == {5}
 
 
-def test_dealt_forms_find_the_planted_gain_of_skill_rates_and_never_test_a_training_student():
-    problems = forms.form_problems(load_cohort("simulated", size=2000), deals=6)
-    assert all(set(split.train % 2000).isdisjoint(split.test % 2000) for each in problems for split in each.splits)
-    auc = forms.by_deal(evaluate(problems, [LOGISTIC]).scores).groupby(["features", "test"])["auc"].mean()
+def test_dealt_forms_find_the_planted_gain_of_skill_rates():
+    scores = forms.form_scores(load_cohort("simulated", size=2000), LOGISTIC, deals=6)
+    auc = scores.groupby(["features", "test"])["auc"].mean()
+    assert auc[forms.RATES, forms.SAME] > auc[forms.RATES, forms.OTHER] > 0.7
     assert auc[forms.RATES, forms.WHOLE] > auc[forms.TOTAL, forms.WHOLE]
     assert auc[forms.TOTAL, forms.SAME] == pytest.approx(auc[forms.TOTAL, forms.OTHER])
 

@@ -6,8 +6,11 @@ import pandas as pd
 from smallcohort.data.cohort import Cohort
 from smallcohort.data.items import Items, read_items
 from smallcohort.errors import Unsuitable
-from smallcohort.evaluation.loop import Problem
+from smallcohort.evaluation.metrics import auc
+from smallcohort.evaluation.parallel import compute
+from smallcohort.evaluation.search import Data, search, stripped
 from smallcohort.evaluation.splits import Split, holdouts
+from smallcohort.models.model import Model
 
 RATES, TOTAL = "Skill rates", "Total score"
 WHOLE, SAME, OTHER = "Whole test", "Half, same items", "Half, other items"
@@ -24,36 +27,33 @@ def deal_items(items: Items, random: np.random.Generator) -> tuple[pd.Index, pd.
     return by_skill[::2], by_skill[1::2]
 
 
-def form_problems(cohort: Cohort, deals: int) -> list[Problem]:
-    """Problems labelled by `features` (skill rates, or the total), `test` and `deal`, on the same students.
+def form_scores(cohort: Cohort, model: Model, deals: int) -> pd.DataFrame:
+    """The model's AUC for each deal (`split`), `test` and set of `features` (skill rates, or the total).
 
     In each deal, three quarters of the students train. The others are tested on the whole test, on the form that the
     model was trained on, and on the other form. Each form takes both parts, so that neither's quality counts.
     """
     items = read_items(cohort)
     chosen = np.sort(np.random.default_rng(0).permutation(len(items.answers))[:MOST_STUDENTS])
+    sample = Items(items.encoder.fit(items.answers), items.answers.iloc[chosen])
     y = np.asarray(cohort.at_risk, dtype=int)[chosen]
-    encoder = items.encoder.fit(items.answers)
-    answers = items.answers.iloc[chosen]
-    items = Items(encoder, answers)
     students = None if cohort.students is None else cohort.students.iloc[chosen]
-
-    problems = []
-    for deal, split in enumerate(holdouts(y, deals, groups=students)):
-        # The table stacks every student three times: on the first form, on the second, and on the whole test.
-        sittings = [*(answers[form] for form in deal_items(items, np.random.default_rng(deal))), answers]
-        tables = {
-            RATES: pd.concat(map(encoder.transform, sittings), ignore_index=True),
-            TOTAL: pd.concat(map(encoder.total_rate, sittings), ignore_index=True).to_frame(TOTAL),
-        }
-        for test, pairs in {WHOLE: [(2, 2)], SAME: [(0, 0), (1, 1)], OTHER: [(0, 1), (1, 0)]}.items():
-            splits = [Split(split.train + fit * len(y), split.test + sat * len(y)) for fit, sat in pairs]
-            labels = {"cohort": cohort.name, "test": test, "deal": deal}
-            problems += [Problem(labels | {"features": name}, X, np.tile(y, 3), splits) for name, X in tables.items()]
-    return problems
+    tasks = [(stripped(model), sample, y, split) for split in holdouts(y, deals, groups=students)]
+    tables = [table.assign(split=deal) for deal, table in enumerate(compute(_score_deal, tasks, "Dealing"))]
+    return pd.concat(tables, ignore_index=True).assign(cohort=cohort.name)
 
 
-def by_deal(scores: pd.DataFrame) -> pd.DataFrame:
-    """The loop's scores with the two directions of each deal averaged, and the deal as the `split`."""
-    means = scores.groupby(["cohort", "features", "test", "deal"], sort=False)[["auc", "n_train", "n_test"]].mean()
-    return means.reset_index().rename(columns={"deal": "split"})
+def _score_deal(model: Model, items: Items, y: np.ndarray, split: Split) -> pd.DataFrame:
+    # The tables stack every student three times: on the first form, on the second, and on the whole test.
+    sittings = [*(items.answers[form] for form in deal_items(items, np.random.default_rng(split.seed))), items.answers]
+    tables = {
+        RATES: pd.concat(map(items.encoder.transform, sittings), ignore_index=True),
+        TOTAL: pd.concat(map(items.encoder.total_rate, sittings), ignore_index=True).to_frame(TOTAL),
+    }
+    rows = []
+    for test, pairs in {WHOLE: [(2, 2)], SAME: [(0, 0), (1, 1)], OTHER: [(0, 1), (1, 0)]}.items():
+        splits = [Split(split.train + trained * len(y), split.test + sat * len(y)) for trained, sat in pairs]
+        for features, X in tables.items():
+            risks = [search(model, Data(X, np.tile(y, 3), "risk"), each).response[:, 1] for each in splits]
+            rows.append({"test": test, "features": features, "auc": auc(y[split.test], np.array(risks)).mean()})
+    return pd.DataFrame(rows).assign(n_train=len(split.train), n_test=len(split.test))
