@@ -1,5 +1,6 @@
 """The whole `smallcohort assess` command, from a cold cache, on a simulated school and a simulated nation."""
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -31,7 +32,8 @@ def measure(size: int, folder: Path) -> list[Row]:
     year_group(size, seed=1).drop(columns="Final grade").to_csv(current, index=False)
     program = Path(sys.executable).with_name("smallcohort")
     options = ["--outcome", "Final grade", "--pass-mark", 10, "--id", "Student ID", "--group", "Sex"]
-    usage = run_command([program, "assess", past, "--current", current, *options, "--out", folder / "report"])
+    words = [program, "assess", past, "--current", current, *options, "--out", folder / "report"]
+    usage = run_command(words, env=os.environ | {"SMALLCOHORT_JOBS": ""})  # the default: two workers
     reading = cpu_seconds(lambda: read_table(past))
     students = f"{size:,} simulated students in each year"
     return [

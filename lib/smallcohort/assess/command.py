@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import tempfile
 from collections.abc import Sequence
 from itertools import count
@@ -12,6 +13,7 @@ from smallcohort.errors import InputError
 from smallcohort.paths import hide_from_git, write_atomically
 
 NOTEBOOK = "09_early_warning"
+WORKERS = 2  # the full fit takes as long as the folds together, so more would add memory and no speed
 # The CSV comes first: if a spreadsheet program holds it open, nothing else has been replaced yet.
 OUTPUTS = ("risk.csv", "cohort.toml", "summary.json", "report.html")
 
@@ -51,6 +53,7 @@ def assess(
     with tempfile.TemporaryDirectory(prefix="report-", dir=cache) as stage:
         parameters: dict = {"cohorts": [], "own_files": roles, "capacity": capacity, "report_folder": stage}
         environment = {"IPYTHONDIR": str(cache / "ipython"), "SMALLCOHORT_SCHEDULER": ""}
+        environment["SMALLCOHORT_JOBS"] = os.environ.get("SMALLCOHORT_JOBS") or str(WORKERS)
         runner.run_notebook(runner.find_notebooks([NOTEBOOK])[0], parameters, folder, environment)
         kept = _publish(Path(stage), folder)
     keeping = "".join(f" Your changed file was kept as {name}." for name in kept)
