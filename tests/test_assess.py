@@ -270,6 +270,7 @@ def test_held_back_students_are_not_learned_from(tmp_path):
     pd.concat([PAST, PAST]).to_csv(tmp_path / "twice.csv", index=False)
     (tmp_path / "c.toml").write_text('file = "twice.csv"\noutcome = "Final"\npass_mark = 10\nid = "Student ID"')
     years, later = from_cohort(load_cohort(tmp_path / "c.toml"), [], seed=0)
+    assert years.ids.equals(pd.concat([PAST, PAST], ignore_index=True)["Student ID"][years.ids.index])
     assert set(years.ids).isdisjoint(years.table["Student ID"])
     assert (years.past_students, years.ids.nunique(), len(later.at_risk)) == (120, 40, 80)
 

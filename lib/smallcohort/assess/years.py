@@ -84,9 +84,10 @@ def from_cohort(cohort: Cohort, groups: list[str], seed: int) -> tuple[Years, Ou
         students = _students(past, roles.id, [])
         drawn = np.random.default_rng(seed).permutation(students.max() + 1)
         held_back = drawn[students] < HELD_BACK * len(drawn)
-        past, current = past[~held_back], past[held_back].reset_index(drop=True)
+        past, current = past[~held_back], past[held_back]
     try:
-        known = read_outcome(current[find_column(roles.outcome, current, "")], roles.pass_mark, roles.at_risk)
+        column = current[find_column(roles.outcome, current, "")].reset_index(drop=True)
+        known = read_outcome(column, roles.pass_mark, roles.at_risk)
     except InputError:
         known = None
     return prepare(past, current, roles), known
