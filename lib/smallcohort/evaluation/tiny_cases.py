@@ -71,7 +71,8 @@ def cases_of(cohort: Cohort) -> list[Case]:
         students = np.arange(len(cohort.rows)) if cohort.students is None else student_codes(cohort.students)
         rows = _few_enough(students)
         bands = usable_bands(pd.Series(cohort.grade)[rows], cohort.band_edges, least=2)
-        table = cohort.features[rows].rename(columns=cohort.label)
+        labels = cohort.features.columns.map(cohort.label)
+        table = (cohort.features.set_axis(labels, axis=1) if labels.is_unique else cohort.features)[rows]
         return [Case(cohort.name, table, bands, students[rows], len(np.unique(students[rows])))]
 
     transcript = read_transcript(cohort)

@@ -15,8 +15,10 @@ ONE_TO_TWO = make_pipeline(TableEncoder("ordinal"), MinMaxScaler((1, 2)))
 FOREST = Model(
     "Random forest", ForestClassifier(100), {"min_samples_leaf": [5, 1], "max_features": ["sqrt", 0.5]}, ONE_TO_TWO
 )
-SVM = Model("SVM", SVC(), {"C": [1, 10, 100], "gamma": [0.03, 0.3]}, ONE_TO_TWO)
-LOGISTIC = Model("Logistic regression", LogisticRegression(solver="newton-cholesky"), {"C": [1, 10, 100]}, ONE_TO_TWO)
+SVM = Model("SVM", SVC(), {"C": [10, 100, 1000], "gamma": [0.003, 0.03, 0.3]}, ONE_TO_TWO)
+LOGISTIC = Model(
+    "Logistic regression", LogisticRegression(solver="newton-cholesky"), {"C": [10, 100, 1000]}, ONE_TO_TWO
+)
 NETWORK = Model(
     "Neural network",
     DenseClassifier(

@@ -58,7 +58,7 @@ class ShadowForest:
     def importances(
         self, active: np.ndarray, shadowed: np.ndarray, n_trees: int, random: np.random.RandomState
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The importance of each feature (NaN where it is not `active`), and of a shadow of each column in `shadowed`."""
+        """The importance of each feature (NaN unless `active`), and of a shadow of each column in `shadowed`."""
         codes = self.codes.copy()
         for column in self.nominal:  # a new order of the categories in each round: one feature, and no favoured order
             codes[column] = random.permutation(self.counts[column])[codes[column]]
