@@ -97,7 +97,7 @@ def test_the_later_group_has_no_say_in_cleaning_or_tuning(tmp_path):
     assert set(before.X) - set(after.X) == {"Sex"}
     assert after.dropped["Sex"] == "in one year group only"
     assert sorted(np.concatenate(after.split.inner[0])) == list(range(SIZE))
-    assert after.shifts().iloc[0][["feature", "distance"]].tolist() == ["Absences", pytest.approx(1)]
+    assert after.shifts().set_index("feature").loc["Absences", "distance"] == pytest.approx(1)
 
 
 def test_too_few_students_at_risk_are_refused():

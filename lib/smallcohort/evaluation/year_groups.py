@@ -25,7 +25,7 @@ class YearGroups(Problem):
     students: np.ndarray  # a code for each row
     total: pd.Series | None  # the total score of the test or, without items, the latest earlier grade
     dropped: pd.Series  # why each dropped feature went
-    untested: int  # rows with no answer at all, where there are items
+    rates: list[str]  # the features that are skill rates
 
     @property
     def split(self) -> Split:
@@ -40,6 +40,20 @@ class YearGroups(Problem):
     def later_students(self) -> np.ndarray:
         """The student of each later row, numbered from 0."""
         return student_codes(self.students[self.split.test])
+
+    @property
+    def untested(self) -> int:
+        """How many rows have no answer at all, where there are items."""
+        return int(self.X[self.rates].isna().all(axis=1).sum()) if self.rates else 0
+
+    def mean_rates(self) -> pd.DataFrame:
+        """Each skill's mean rate in either group."""
+        rates = self.X[self.rates]
+        means = {
+            "training group": rates.iloc[self.split.train].mean(),
+            "later group": rates.iloc[self.split.test].mean(),
+        }
+        return pd.DataFrame(self.labels | {"skill": self.rates} | means)
 
     def total_alone(self) -> "YearGroups":
         """The same problem with the total score as its only feature."""
@@ -131,7 +145,7 @@ def year_groups(cohort: Cohort, **labels: Any) -> YearGroups:
         students=students,
         total=total,
         dropped=pd.Series(unshared | cleaner.dropped_.to_dict(), dtype="str"),
-        untested=int(rates.isna().all(axis=1).sum()) if cohort.roles.items else 0,
+        rates=list(rates),
     )
 
 

@@ -11,6 +11,7 @@ from smallcohort.models.forest_trees import Trees
 from smallcohort.models.undersampled_forest import UndersampledForest
 
 MOST_CONDITIONS = 3
+LEAST_EXCLUDED = 0.05  # a condition stays if it excludes this share of the students who meet the others
 LEAST_SHARE, LEAST_STUDENTS = 0.04, 10  # a rule must add this many training students to those of the rules before it
 
 
@@ -36,8 +37,9 @@ def forest_rules(
     """
     codes, later_codes = forest.encoder_.transform(X), forest.encoder_.transform(X_later)
     whole = (codes % 1 == 0).all(axis=0)
-    candidates = sorted({_tidy(path, whole) for path in _paths(forest.forest_.trees_)}, key=lambda r: (len(r), r))
     codes = np.asfortranarray(codes)
+    paths = {_tidy(path, whole) for path in _paths(forest.forest_.trees_)}
+    candidates = sorted({_pruned(path, codes) for path in paths}, key=lambda rule: (len(rule), rule))
     covers = [_covers(rule, codes) for rule in candidates]
     rows = []
     for position in _choose(covers, y == 1, count):
@@ -68,6 +70,15 @@ def _tidy(path: Rule, whole: np.ndarray) -> Rule:
         rounded = np.floor(step.threshold) if whole[step.column] else f"{step.threshold:.3g}"
         thresholds[step.column, step.above] = float(rounded)
     return tuple(sorted(Condition(*test, threshold) for test, threshold in thresholds.items()))
+
+
+def _pruned(rule: Rule, codes: np.ndarray) -> Rule:
+    """The rule without the conditions that exclude next to nobody."""
+    for test in rule:
+        rest = tuple(other for other in rule if other != test)
+        if rest and _covers(rule, codes).sum() >= (1 - LEAST_EXCLUDED) * _covers(rest, codes).sum():
+            rule = rest
+    return rule
 
 
 def _covers(rule: Rule, codes: np.ndarray) -> np.ndarray:
