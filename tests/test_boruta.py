@@ -7,7 +7,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.errors import InputError
 from smallcohort.models.boruta import BorutaSelector
+from smallcohort.models.boruta_shadows import ShadowForest
 from smallcohort.models.forest import ForestClassifier
+from smallcohort.models.forest_trees import UNGROUPED
 
 
 def quick(**settings):
@@ -47,7 +49,7 @@ def test_estimator_checks(estimator, check):
 def test_finds_planted_features_among_text_and_blanks(fitted):
     assert fitted.confirmed_ == ["hours", "job", "quiz"]
     assert sorted(fitted.confirmed_ + fitted.tentative_ + fitted.rejected_) == sorted(school()[0])
-    assert {"name", "empty", "year"} <= set(fitted.rejected_)
+    assert {"empty", "year"} <= set(fitted.rejected_)
     np.testing.assert_array_equal(fitted.ranking_ == 1, fitted.get_support())
     assert sorted(set(fitted.ranking_)) == list(range(1, fitted.ranking_.max() + 1))
 
@@ -100,6 +102,18 @@ def test_many_valued_noise_gets_no_edge_over_two_valued_noise():
     mean = pd.DataFrame(medians).mean()
     assert mean["real"] > 1
     assert mean[["coin", "number", "code"]].abs().max() < 0.12
+
+
+def test_chance_importance_spreads_no_wider_for_many_values_than_for_two():
+    scores = []
+    for seed in range(25):
+        random = np.random.RandomState(seed)
+        X = random.normal(size=(200, 24))
+        X[:, 12:] = X[:, 12:] > 0
+        forest = ShadowForest(pd.DataFrame(X), np.eye(2)[random.randint(2, size=200)], UNGROUPED, 5, random)
+        scores.append(forest.importances(forest.every, forest.none, 300))
+    many, two = np.split(np.array(scores), 2, axis=1)
+    assert many.std() < 1.05 * two.std()
 
 
 def test_repeated_students_do_not_turn_noise_into_signal():

@@ -83,16 +83,17 @@ class BorutaSelector(SelectorMixin, BaseEstimator):
         """Run the rounds. Where a student has several rows, give the students' ids as `groups`."""
         table, targets = self._check_input(X, y)
         random = check_random_state(self.random_state)
-        forest = ShadowForest(table, targets, sampling_units(groups, len(table)), self.max_depth)
+        forest = ShadowForest(table, targets, sampling_units(groups, len(table)), self.max_depth, random)
         decisions = np.full(self.n_features_in_, TENTATIVE, dtype=object)
-        self.has_signal_ = forest.finds_signal(random)
+        self.has_signal_ = forest.finds_signal()
         hits = np.zeros(self.n_features_in_, dtype=int)
         history: list[np.ndarray] = []
         shadow_history = []
 
         while len(history) < self.max_iter and (decisions == TENTATIVE).any():
-            active, shadowed = decisions != REJECTED, _shadowed(decisions, random)
-            importance, shadows = forest.importances(active, shadowed, self.n_estimators, random)
+            active, importance = np.flatnonzero(decisions != REJECTED), np.full(len(decisions), np.nan)
+            scores = forest.importances(active, _shadowed(decisions, random), self.n_estimators)
+            importance[active], shadows = np.split(scores, [len(active)])
             history.append(importance)
             shadow_history.append([shadows.min(), shadows.mean(), shadows.max()])
             hits += importance > max(shadows.max(), 0)

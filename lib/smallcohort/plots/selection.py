@@ -38,7 +38,7 @@ def boruta_history(table: pd.DataFrame, *, title: str = "Boruta's rounds", panel
             box.set(facecolor=_DECISIONS[decision], linewidth=0.6)
         axes.axvline(shadows[0][1].median(), color=BLUE, linestyle="--", linewidth=0.9)
         axes.tick_params(axis="y", length=0)
-    finish(figure, "Permutation importance (mean / SD)", None)
+    finish(figure, "Scaled permutation importance", None)
     return _with_key(figure, {decision.capitalize(): colour for decision, colour in _DECISIONS.items()})
 
 
