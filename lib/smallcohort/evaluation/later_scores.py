@@ -28,12 +28,11 @@ def score_draws(run: Evaluation, draws: int, scales: Sequence[str] = (BALANCED, 
 
 def reliability_curves(run: Evaluation) -> pd.DataFrame:
     """`reliability` for each trial of a run on `YearGroups`, on both scales."""
+    cases = [(trial, scale) for scale in (BALANCED, CORRECTED) for trial in run.trials]
+    tasks = [(trial.actual, _risk(trial, scale)) for trial, scale in cases]
     tables = [
-        reliability(trial.actual, _risk(trial, scale)).assign(
-            **trial.problem.labels, model=trial.model.name, scale=scale
-        )
-        for scale in (BALANCED, CORRECTED)
-        for trial in run.trials
+        table.assign(**trial.problem.labels, model=trial.model.name, scale=scale)
+        for (trial, scale), table in zip(cases, compute(reliability, tasks, "Calibration"), strict=True)
     ]
     return pd.concat(tables, ignore_index=True)
 

@@ -1,4 +1,7 @@
-"""The two networks of Zanellati et al. as scikit-learn classifiers: categorical embeddings and the FT-Transformer."""
+"""The two networks of Zanellati et al. as scikit-learn classifiers: categorical embeddings and the FT-Transformer.
+
+JAX is imported on first use, so that declaring a model whose results are cached costs nothing.
+"""
 
 from typing import Any
 
@@ -9,7 +12,6 @@ from sklearn.utils import check_random_state
 
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.errors import InputError
-from smallcohort.models import token_layers, token_training
 from smallcohort.models.balanced import BalancedClassifier
 from smallcohort.models.forest import check_count
 
@@ -43,6 +45,8 @@ class _Network(BalancedClassifier):
         return TableEncoder(categories="ordinal", impute=None)
 
     def _learn(self, codes: np.ndarray, target: np.ndarray) -> None:
+        from smallcohort.models import token_training
+
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         fit, check = _validation_split(target, random)
         self.is_text_ = np.array([levels is not None for levels in self.encoder_.levels_])
@@ -63,12 +67,16 @@ class _Network(BalancedClassifier):
             tol=self.tol,
         )
 
-    def _rows(self, codes: np.ndarray) -> token_training.Rows:
+    def _rows(self, codes: np.ndarray) -> Any:
+        from smallcohort.models import token_training
+
         numbers = self.scaler_.transform(codes)[:, ~self.is_text_].clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
         categories = np.nan_to_num(codes[:, self.is_text_] + 1).astype(np.int32) + self.unknown_codes_
         return token_training.Rows(numbers.astype(np.float32), categories, self.unknown_codes_)
 
     def _second_class(self, codes: np.ndarray) -> np.ndarray:
+        from smallcohort.models import token_training
+
         rows = self._rows(codes)
         return expit(token_training.log_odds(self.network_, rows))
 
@@ -97,6 +105,8 @@ class EmbeddingNetwork(_Network):
         self.random_state = random_state
 
     def _build(self, numeric: int, text: int, categories: int, random: np.random.Generator) -> Any:
+        from smallcohort.models import token_layers
+
         width, embedding = check_count("width", self.width), check_count("embedding", self.embedding)
         return token_layers.Embeddings(numeric, text, categories, width, embedding, random)
 
@@ -128,12 +138,16 @@ class FTTransformer(_Network):
 
     def attention(self, X: ArrayLike) -> np.ndarray:
         """The share of the class token's attention that goes to each column, (rows, columns), over heads and blocks."""
+        from smallcohort.models import token_training
+
         rows = self._rows(self._encode(X))
         by_token = token_training.attention(self.network_, rows)
         column_of_token = np.argsort(self.is_text_, kind="stable")
         return by_token[:, np.argsort(column_of_token)] / by_token.sum(axis=1, keepdims=True)
 
     def _build(self, numeric: int, text: int, categories: int, random: np.random.Generator) -> Any:
+        from smallcohort.models import token_layers
+
         width, blocks, heads = (check_count(name, getattr(self, name)) for name in ("width", "blocks", "heads"))
         if width % heads:
             raise InputError(f"width must be a multiple of heads, and {width} is not a multiple of {heads}.")
