@@ -58,9 +58,12 @@ def report(topic: str, rows: Sequence[Row]) -> None:
     rounded = [row._replace(value=float(f"{row.value:.4g}")) for row in rows]
     with (RESULTS / f"{topic}.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows([Row._fields, *rounded])
+    show(topic, rounded)
+
+
+def show(topic: str, rows: Sequence[Row]) -> None:
     width = max(len(row.measure) for row in rows)
     print(f"\n{topic}")
-    for row in rounded:
-        print(
-            f"  {row.measure:{width}} {row.value:10g} {row.unit}" + (f"  (target: {row.target})" if row.target else "")
-        )
+    for row in rows:
+        target = f"  (target: {row.target})" if row.target else ""
+        print(f"  {row.measure:{width}} {row.value:10g} {row.unit}{target}")

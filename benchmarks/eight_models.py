@@ -16,7 +16,7 @@ from smallcohort.evaluation.scenarios import scenarios
 from smallcohort.evaluation.search import search
 from smallcohort.models.benchmark_paper import LSTM, PAPER_MODELS
 
-SPLITS, FULL_PROTOCOL = 5, 200
+SPLITS, FULL_PROTOCOL = 4, 200
 
 
 def race(problem: Problem) -> list[dict]:

@@ -36,6 +36,7 @@ def redraw(recipe_path: Path, kind: str = "png") -> Path:
     image = io.BytesIO()
     with style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "vert: bool")  # seaborn's box plot uses a name that matplotlib is retiring
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # such a letter is drawn as a box; the table keeps it
         figure = draw(read_csv(recipe_path.with_suffix(".csv"), recipe["text"]), **recipe["options"])
         figure.savefig(image, format=kind, metadata=_UNDATED[kind])
     target = recipe_path.parents[2] / "figures" / recipe_path.parent.name / f"{recipe_path.stem}.{kind}"

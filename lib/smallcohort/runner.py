@@ -104,16 +104,19 @@ def _checked_cohort(path: Path, folder: Path) -> str:
     for need in ("at_risk", "earlier_grades", "features"):
         getattr(cohort, need)
     if cohort.private:
-        if _tracked_files(folder):
-            raise InputError(f"git tracks files in {folder}, so your data must not go there. Choose another --out.")
-        hide_from_git(folder)
+        make_private(folder)
     return str(path.resolve())
 
 
-def _tracked_files(folder: Path) -> bool:
-    if not folder.is_dir() or not shutil.which("git"):
-        return False
-    return bool(subprocess.run(["git", "ls-files"], cwd=folder, capture_output=True, check=False).stdout)
+def make_private(folder: Path) -> None:
+    """Ready a folder for students' data: hide it from git, or refuse it if git already tracks files there."""
+    if folder.is_dir() and shutil.which("git"):
+        listing = subprocess.run(["git", "ls-files"], cwd=folder, capture_output=True, check=False)
+        if listing.stdout:
+            raise InputError(
+                f"git tracks files in {folder}, so students' data must not go there. Choose another --out."
+            )
+    hide_from_git(folder)
 
 
 def _forget(notebook: Path, folder: Path) -> None:

@@ -15,7 +15,7 @@ from smallcohort.data.cohort import Cohort, having, load_cohort
 from smallcohort.data.export import read_csv, write_csv
 from smallcohort.errors import InputError, suggestion
 from smallcohort.figures import redraw, save_recipe
-from smallcohort.paths import PROJECT, hide_from_git, output_folder
+from smallcohort.paths import PROJECT, hide_from_git, output_folder, write_atomically
 
 
 class Study:
@@ -49,10 +49,11 @@ class Study:
         self._brief = display(Markdown("*The answer appears here when the last cell has run.*"), display_id=True)
 
     def answer(self, text: str) -> None:
-        """Show the answer, here and in brief (its first paragraph) at the top."""
+        """Show the answer. Its first paragraph also goes to the top, and is saved for the last notebook to quote."""
         say(text)
+        opening = _tidy(text).split("\n\n")[0]
+        write_atomically(self._results / "answer.md", f"{opening}\n".encode())
         if self._brief is not None:
-            opening = _tidy(text).split("\n\n")[0]
             self._brief.update(_markdown(f"**In brief.** {opening}"))
 
     def save(self, name: str, table: pd.DataFrame) -> None:

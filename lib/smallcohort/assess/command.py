@@ -48,7 +48,7 @@ def assess(
         "ignore": list(ignore),
         "audit": list(group),
     }
-    hide_from_git(folder)
+    runner.make_private(folder)
     hide_from_git(cache := folder / ".cache")
     with tempfile.TemporaryDirectory(prefix="report-", dir=cache) as stage:
         parameters: dict = {"cohorts": [], "own_files": roles, "capacity": capacity, "report_folder": stage}
@@ -73,8 +73,6 @@ def _check_places(inputs: list[Path], folder: Path) -> None:
                 raise InputError(f"The report would overwrite the input {path}. Choose another --out.")
     if blocked := [name for name in OUTPUTS if (folder / name).is_dir()]:
         raise InputError(f"{folder / blocked[0]} is a folder. Choose another --out.")
-    if runner._tracked_files(folder):
-        raise InputError(f"git tracks files in {folder}, so students' data must not go there. Choose another --out.")
 
 
 def _publish(stage: Path, folder: Path) -> list[str]:

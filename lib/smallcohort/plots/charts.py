@@ -142,8 +142,9 @@ def curves(
     **layout: Any,
 ) -> Figure:
     """`y` along `x`, with a band where the table has `low` and `high`."""
-    figure, parts = panels(table, panel, title, **({"height": 2.9 if panel else 3.8} | layout))
-    palette = colours(table[hue]) if hue else {None: BLUE}
+    layout = {"height": 2.9 if panel else 3.8} | layout
+    figure, parts = panels(table, panel, title, **layout)
+    palette = _palette(table, hue)
     for axes, part in parts:
         for position, (name, colour) in enumerate(palette.items()):
             rows = part[part[hue] == name] if hue else part
@@ -174,8 +175,9 @@ def scatter(
     **layout: Any,
 ) -> Figure:
     """One point for each row."""
-    figure, parts = panels(table, panel, title, **({"height": 3.2 if panel else 4.2} | layout))
-    palette = colours(table[hue]) if hue else {None: BLUE}
+    layout = {"height": 3.2 if panel else 4.2} | layout
+    figure, parts = panels(table, panel, title, **layout)
+    palette = _palette(table, hue)
     for axes, part in parts:
         size, alpha = (30, 0.85) if len(part) < 150 else (10, 0.7) if len(part) < 1000 else (5, 0.3)
         for position, (name, colour) in enumerate(palette.items()):
@@ -200,8 +202,9 @@ def histograms(
     **layout: Any,
 ) -> Figure:
     """Stacked counts of `x`, one bar for each whole number where there are few. `weights` holds ready counts."""
-    figure, parts = panels(table, panel, title, **({"height": 2.5, "sharey": False} | layout))
-    palette = colours(table[hue]) if hue else {None: BLUE}
+    layout = {"height": 2.5, "sharey": False} | layout
+    figure, parts = panels(table, panel, title, **layout)
+    palette = _palette(table, hue)
     for axes, part in parts:
         values = (table if layout.get("sharex", True) else part)[x].dropna()
         whole = (values % 1 == 0).all() and np.ptp(values) <= 120
@@ -209,7 +212,7 @@ def histograms(
         stacks = [part[part[hue] == name] if hue else part for name in palette]
         axes.hist(
             [rows[x] for rows in stacks],
-            edges,
+            edges.tolist(),
             weights=[rows[weights] for rows in stacks] if weights else None,
             stacked=True,
             color=list(palette.values()),
@@ -241,7 +244,8 @@ def heatmap(
     most_rows = table.groupby(panel)[y].nunique().max() if panel else table[y].nunique()
     longest = table[x].astype("str").str.len().max()
     height = 0.24 * most_rows + 0.6 + 0.045 * min(longest, 36)
-    figure, parts = panels(table, panel, title, **({"height": height, "sharex": False, "sharey": False} | layout))
+    layout = {"height": height, "sharex": False, "sharey": False} | layout
+    figure, parts = panels(table, panel, title, **layout)
     largest = table[value].abs().max() or 1
     lowest, highest = limits or (-largest if table[value].min() < 0 else 0, largest)
     for axes, part in parts:
@@ -271,6 +275,10 @@ def heatmap(
     every = [axes for axes, _ in parts]
     figure.colorbar(every[0].collections[0], ax=every, label=label or value, shrink=0.7, aspect=30)
     return figure
+
+
+def _palette(table: pd.DataFrame, hue: str | None) -> dict[Any, str]:
+    return colours(table[hue]) if hue else {None: BLUE}
 
 
 def _short(name: Any) -> str:
@@ -328,7 +336,7 @@ def _guides(axes: Axes, reference: float | None, diagonal: bool) -> None:
     if reference is not None:
         axes.axhline(reference, color=GREY, linestyle="--", linewidth=0.9)
     if diagonal:
-        middle = np.mean(axes.get_xlim())
+        middle = sum(axes.get_xlim()) / 2
         axes.axline((middle, middle), slope=1, color=GREY, linestyle="--", linewidth=0.9)
 
 

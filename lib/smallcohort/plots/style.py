@@ -7,10 +7,10 @@ from string import ascii_lowercase
 from textwrap import fill
 from typing import Any
 
-import matplotlib as mpl
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 WIDTH = 9.0  # inches
 # Okabe and Ito's colour-blind-safe colours, then Tol's muted ones.
@@ -56,7 +56,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "axes.axisbelow": True,
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "grid.color": PALE,
     "legend.frameon": False,
     "text.parse_math": False,  # a dollar sign in a user's header is a dollar sign

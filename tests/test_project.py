@@ -1,0 +1,150 @@
+"""The project as a whole: its environment files, its layers, its documented examples, and its notebooks."""
+
+import ast
+import re
+import shlex
+import tomllib
+from html import unescape
+from urllib.parse import unquote
+
+import nbformat
+import numpy as np
+import pytest
+import yaml
+
+from smallcohort import cli, load_cohort
+from smallcohort.data.builtin import school
+from smallcohort.data.export import read_csv
+from smallcohort.evaluation import claims
+from smallcohort.paths import PROJECT
+from smallcohort.runner import find_notebooks
+
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PACKAGE = PROJECT / "lib" / "smallcohort"
+
+
+def requirements():
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    return {*project["dependencies"], *(each for extra in project["optional-dependencies"].values() for each in extra)}
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text("utf-8"))
+
+
+def test_the_conda_environment_lists_what_pyproject_does():
+    *conda, pip = yaml.safe_load((PROJECT / "environment.yml").read_text())["dependencies"]
+    listed = {name.replace("matplotlib-base", "matplotlib") for name in [*conda, *pip["pip"]]}
+    assert listed - {"python>=3.11", "pip", "-e ."} == requirements()
+
+
+def test_constraints_pin_every_requirement_and_hold_no_address():
+    text = (PROJECT / "constraints.txt").read_text()
+    pinned = {line.split("==")[0].lower() for line in text.splitlines()}
+    assert {re.split("[>;]", name)[0] for name in requirements()} <= pinned
+    assert "/" not in text
+
+
+@pytest.mark.parametrize(
+    ("layer", "may_use"),
+    [
+        ("data", []),
+        ("models", ["data"]),
+        ("evaluation", ["data", "models"]),
+        ("explain", ["data", "models"]),
+        ("plots", []),
+    ],
+)
+def test_imports_run_one_way(layer, may_use):
+    trees = [ast.parse(path.read_text("utf-8")) for path in (PACKAGE / layer).rglob("*.py")]
+    modules = {node.module for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+    used = {module.split(".")[1] for module in modules if module.startswith("smallcohort.")}
+    assert used <= {layer, *may_use, "errors", "paths"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_documented_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    school.students().to_excel("last-year.xlsx", index=False)
+    school.later_students().drop(columns="Final grade").to_csv("this-year.csv", index=False)
+    shared = {}
+    for example in blocks(page, "python"):
+        exec(example, shared)
+    for example in blocks(page, "toml"):
+        if "format = " in example:
+            (tmp_path / "cohort.toml").write_text(example)
+            assert len(load_cohort(tmp_path / "cohort.toml").features) == 400
+    targets = re.findall(r"(?m)^(\w+):.*##", (PROJECT / "Makefile").read_text())
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        program, *arguments = shlex.split(line, comments=True) or [""]
+        if program == "make":
+            assert arguments[0] in targets
+        elif program == "smallcohort" and arguments[0] == "assess" and page.name == "README.md":
+            assert cli.main(arguments) == 0
+        elif program == "smallcohort":
+            cli._parser().parse_args(arguments)
+    for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / link).exists(), link
+
+
+@pytest.mark.parametrize(
+    ("rule", "low", "high", "stand_in", "expected"),
+    [
+        ("above", 0.2, 0.3, True, "holds"),
+        ("above", 0.0, 0.3, False, "inconclusive"),
+        ("above", 0.1, 0.1, False, "does not hold"),
+        ("below", 0.0, 0.05, False, "holds"),
+        ("below", 0.2, 0.3, False, "does not hold"),
+        ("within", 0.75, 0.85, False, "holds"),
+        ("within", 0.75, 0.95, False, "inconclusive"),
+        ("within", 0.5, 0.6, False, "does not hold"),
+        ("within", 0.8, 0.8, True, "not testable"),
+        ("above", np.nan, np.nan, False, "not testable"),
+    ],
+)
+def test_verdicts_follow_the_stated_rule(rule, low, high, stand_in, expected):
+    assert claims.verdict(rule, 0.1, 0.8, low, high, stand_in) == expected
+
+
+def test_the_committed_run_measures_every_claim_and_has_every_counterpart():
+    scorecard, items = claims.scorecard(PROJECT), claims.counterparts(PROJECT)
+    assert scorecard["measured"].notna().all()
+    assert scorecard["paper"].value_counts().min() >= 5
+    assert scorecard["verdict"].equals(read_csv(PROJECT / "results" / "10_findings" / "claims.csv")["verdict"])
+    assert items.loc[items["counterpart"].notna(), "path"].notna().all()
+
+
+def assert_clean(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert not any(output.output_type == "error" or output.get("name") == "stderr" for output in outputs)
+    prose = " ".join(output.get("data", {}).get("text/markdown", "") for output in outputs)
+    assert "**In brief.**" in prose
+    assert not re.search(r"\bnan\b", prose)
+    return prose
+
+
+@pytest.mark.parametrize("notebook", find_notebooks(), ids=lambda path: path.stem)
+def test_each_notebook_is_committed_executed_and_runs_on_the_simulated_school(notebook, tmp_path_factory):
+    assert_clean(notebook)
+    out = tmp_path_factory.getbasetemp() / "demo"  # shared, so that notebooks reuse each other's searches
+    assert cli.main(["run", notebook.stem, "--demo", "--splits", "2", "--jobs", "1", "--out", str(out)]) == 0
+    prose = assert_clean(out / "notebooks" / notebook.name)
+    assert not re.search("Portuguese|Mathematics", prose.split("| Paper |")[0])
+    assert list((out / "figures" / notebook.stem).glob("*.png"))
+
+
+def test_the_site_has_no_broken_link_and_loads_nothing_from_the_network(tmp_path):
+    for folder in ("notebooks", "results", "figures"):
+        (tmp_path / folder).symlink_to(PROJECT / folder)
+    assert cli.main(["site", "--out", str(tmp_path)]) == 0
+    pages = list((tmp_path / "build" / "site").rglob("*.html"))
+    assert len(pages) == len(find_notebooks()) + 2
+    for page in pages:
+        text = page.read_text("utf-8")
+        assert "<script" not in text
+        assert not re.search(r'src="https?:', text)
+        for link in re.findall(r'(?:href|src)="(?!data:|https?:)([^"#]+)', text):
+            assert (page.parent / unquote(unescape(link))).exists(), (page.name, link)
+    assert "<math" in (tmp_path / "build" / "site" / "notebooks" / "02_small_data_benchmark.html").read_text("utf-8")
