@@ -1,12 +1,14 @@
 import importlib
 import os
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import smallcohort
 from smallcohort import load_cohort
 from smallcohort.evaluation import fingerprint, parallel
 from smallcohort.evaluation.fingerprint import Fingerprinter
@@ -55,19 +57,24 @@ def test_a_changed_file_or_grid_misses(computed, tmp_path):
 
 def test_a_change_in_a_models_source_or_in_what_it_imports_misses(computed, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(fingerprint, "_sources_read", set())
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     source = "from sklearn.dummy import DummyClassifier\nimport own_helper\nclass Own(DummyClassifier): pass\n"
 
-    def run(model_source, helper_source):
+    def run(model_source, helper_source, restart=True):
         (tmp_path / "own_model.py").write_text(model_source)
         (tmp_path / "own_helper.py").write_text(helper_source)
         importlib.invalidate_caches()
-        for remembered in (fingerprint.module_digest, fingerprint._describe):
-            remembered.cache_clear()  # as a fresh kernel would
+        if restart:
+            monkeypatch.setattr(smallcohort, "LOADED_AT", time.time())
+            fingerprint.module_digest.cache_clear()
+            fingerprint._describe.cache_clear()
         evaluate(problem(1), [Model("Own", importlib.import_module("own_model").Own())])
         return len(computed)
 
     assert [run(source, ""), run(source, ""), run(source + "x = 1", ""), run(source, "y = 2")] == [1, 1, 2, 3]
+    time.sleep(0.05)  # file times are coarser than the clock
+    assert [run(source, "y = 3", restart=False), run(source, "y = 3"), run(source, "y = 3")] == [4, 5, 5]
 
 
 def test_our_own_modules_count_through_their_imports_and_plots_do_not():

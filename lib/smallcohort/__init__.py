@@ -1,7 +1,10 @@
 """Predicting student performance from small data."""
 
+import time
 from importlib import import_module
 from typing import Any
+
+LOADED_AT = time.time()  # a source file edited later may differ from the code in memory
 
 # Imported on first use, so that the command line starts without loading NumPy.
 _HOMES = {

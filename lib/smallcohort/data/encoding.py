@@ -57,7 +57,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
         spread = [self.categories == "onehot" and len(levels or ()) > 2 for levels in self.levels_]
         outputs = [(source, -1) for source, wide in enumerate(spread) if not wide]
-        for source in np.flatnonzero(spread):
+        for source in np.flatnonzero(spread).tolist():
             outputs += [(source, level) for level in range(len(self.levels_[source] or ()))]
         self.sources_, self.dummy_level_ = np.array(outputs).T
 
@@ -155,13 +155,15 @@ def _as_table(X: Any) -> pd.DataFrame:
 
 
 def _read_all(table: pd.DataFrame, as_text: Sequence[bool | None]) -> list[tuple[np.ndarray, list[str] | None]]:
-    if not any(as_text) and (table.dtypes == np.float64).all():
+    if not any(as_text) and all(kind == np.float64 for kind in table.dtypes):
         return [(values, None) for values in table.to_numpy().T]
     return [_read(column, text) for (_, column), text in zip(table.items(), as_text, strict=True)]
 
 
 def _read(column: pd.Series, as_text: bool | None = None) -> tuple[np.ndarray, list[str] | None]:
     """A column as (numbers, None), or as (codes, categories) with -1 for a blank. `as_text=None` goes by its type."""
+    if not as_text and isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return np.asarray(column.array, dtype=float), None
     if holds_letters(column) and not as_text and (points := letter_points(column)).count() == column.count():
         column = points
     if column.dtype == object:

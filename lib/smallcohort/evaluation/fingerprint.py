@@ -4,6 +4,7 @@ import ast
 import copyreg
 import dis
 import sys
+import time
 from functools import cache
 from hashlib import sha256
 from importlib import metadata
@@ -15,8 +16,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import smallcohort
+
 _PLAIN = (str, bytes, int, float, complex, bool, type(None), range, slice, type(Ellipsis), np.generic, np.dtype)
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
+_sources_read: set[Path] = set()
 
 
 class Fingerprinter:
@@ -108,6 +112,11 @@ def _class_parts(definition: Any) -> list[Any]:
     return [definition.__qualname__, definition.__bases__, own]
 
 
+def edited_while_running() -> bool:
+    """Whether any source behind the digests so far has changed since this process loaded it."""
+    return any(path.exists() and smallcohort.LOADED_AT < path.stat().st_mtime <= time.time() for path in _sources_read)
+
+
 @cache
 def module_digest(name: str) -> str:
     """For a library, its version. For our code or the user's, its source and that of all it imports, however deep."""
@@ -135,6 +144,7 @@ def _describe(module: str) -> tuple[str, list[str]]:
     stem = home.joinpath(*inner)
     for path in (stem, stem.with_name(f"{stem.name}.py"), stem / "__init__.py"):
         if path.is_file():
+            _sources_read.add(path)
             source = path.read_bytes()
             package = module if path.name == "__init__.py" else module.rpartition(".")[0]
             return sha256(source).hexdigest(), _imports(source, package) if path.suffix == ".py" else []

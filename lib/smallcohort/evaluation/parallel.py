@@ -12,7 +12,7 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from smallcohort.evaluation.cache import Cache
-from smallcohort.evaluation.fingerprint import Fingerprinter
+from smallcohort.evaluation.fingerprint import Fingerprinter, edited_while_running
 from smallcohort.evaluation.progress import track
 from smallcohort.paths import output_folder
 
@@ -20,12 +20,13 @@ from smallcohort.paths import output_folder
 def compute(function: Callable[..., Any], tasks: Iterable[Sequence[Any]], label: str = "Computing") -> list[Any]:
     """`function(*task)` for each task, in order. Each result is stored as it arrives, so a stopped run resumes.
 
-    Results are cached under the output folder; without one (see `paths.output_folder`) nothing is stored.
+    Results are cached under the output folder; without one (see `paths.output_folder`) nothing is stored. Nor is
+    anything once the code has been edited under a running kernel, where a key might not describe the code that runs.
     """
-    folder = output_folder()
-    cache: Cache | dict[str, Any] = Cache(folder / ".cache") if folder else {}
     fingerprint = Fingerprinter()
     keyed = [(fingerprint((function, tuple(task))), task) for task in tasks]
+    folder = None if edited_while_running() else output_folder()
+    cache: Cache | dict[str, Any] = Cache(folder / ".cache") if folder else {}
     results = {}
     for key, _ in keyed:
         with suppress(KeyError):

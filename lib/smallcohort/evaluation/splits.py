@@ -66,7 +66,7 @@ def folds(
 
 def leave_one_out(students: Any) -> list[Split]:
     """One split for each student, given their number or the student of each row."""
-    codes = np.arange(students) if np.isscalar(students) else student_codes(students)
+    codes = np.arange(students) if isinstance(students, int | np.integer) else student_codes(students)
     return [
         Split(np.flatnonzero(codes != student), np.flatnonzero(codes == student), seed=student)
         for student in range(codes.max() + 1)

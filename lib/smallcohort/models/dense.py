@@ -193,9 +193,9 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _check_settings(self) -> None:
-        for name, allowed in {"activation": ACTIVATIONS, "loss": LOSSES, "solver": ("lbfgs", "adam")}.items():
+        for name, allowed in {"activation": [*ACTIVATIONS], "loss": [*LOSSES], "solver": ["lbfgs", "adam"]}.items():
             if getattr(self, name) not in allowed:
-                raise InputError(f"{name} must be one of {list(allowed)}, not {getattr(self, name)!r}.")
+                raise InputError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}.")
         if min(*self.hidden, self.epochs, self.batch_size) < 1 or not 0 <= self.dropout < 1:
             raise InputError("hidden, epochs and batch_size must be at least 1, and dropout in [0, 1).")
         if self.solver == "lbfgs" and (self.dropout or self.patience):

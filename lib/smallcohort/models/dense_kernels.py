@@ -4,6 +4,8 @@ A step on a few dozen rows takes microseconds, less than a framework needs to di
 float32 vector: for each layer its weights (outputs, inputs), then its biases. Activations are (units, rows).
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -12,7 +14,7 @@ LOG_LOSS, SQUARED_LOSS, LINEAR_SQUARED_LOSS = range(3)
 GATES = 3  # an LSTM unit that starts from a zero state uses its input gate, candidate and output gate
 
 _compile = njit(cache=True, fastmath=True, error_model="numpy")
-f32 = np.float32
+f32: Any = np.float32
 
 
 @_compile

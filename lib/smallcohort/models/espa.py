@@ -166,7 +166,7 @@ def _start(X: np.ndarray, y: np.ndarray, n_boxes: int, restart: int, seed: int) 
     random = np.random.default_rng([seed, n_boxes, restart])
     centroids = X[random.choice(len(X), min(n_boxes, len(X)), replace=False)]
     shares = random.random((len(centroids), y.max() + 1))
-    weights = _correlation(X, y) if restart % 3 == 0 else random.random(X.shape[1])
+    weights = _correlation(X, y) if restart % 3 == 0 else random.random(X.shape[1:])
     weights = weights if weights.any() else np.ones(X.shape[1])
     return Boxes(centroids, weights / weights.sum(), shares / shares.sum(axis=1, keepdims=True))
 
