@@ -77,7 +77,7 @@ def _manager(variables: Mapping[str, str]) -> type:
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-            options["extra_arguments"] = [*options.get("extra_arguments", []), "--log-level=ERROR"]
+            options["extra_arguments"] = [*options.get("extra_arguments", []), "--log-level=CRITICAL"]
             await super().start_kernel(**options, env={**os.environ, **threads, **variables})
 
     return OwnKernel

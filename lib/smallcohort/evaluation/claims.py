@@ -49,8 +49,9 @@ def scorecard(folder: Path) -> pd.DataFrame:
         within = f"{claim.published:g} ± {claim.threshold:g}"
         tests.append(within if claim.rule == "within" else f"{claim.rule} {claim.threshold:g}")
     leading = ["paper", "claim", "published", "measured", "low", "high", "verdict", "notebook"]
-    claims = claims.assign(data=data, verdict=verdicts, holds_if=tests)
-    return claims[[*leading, "data", "cohorts", "measure", "holds_if", "id"]]
+    close = (claims["rule"] == "within") & ((claims["measured"] - claims["published"]).abs() < claims["threshold"])
+    claims = claims.assign(data=data, verdict=verdicts, holds_if=tests, within_tolerance=close)
+    return claims[[*leading, "data", "cohorts", "measure", "holds_if", "within_tolerance", "id"]]
 
 
 def counterparts(folder: Path) -> pd.DataFrame:
