@@ -99,8 +99,10 @@ def test_only_a_feature_above_its_shuffled_importance_beats_noise():
         values = np.random.default_rng(signal).random((40, 2)) + np.array([signal, 0])
         return pd.DataFrame(values, columns=["real", "noise"]).melt(var_name="feature", value_name="importance")
 
-    real, shuffled = (table(signal).assign(scenario="s", method="m", top=True) for signal in (1, 0))
+    real, shuffled = (table(signal).assign(scenario="s", method="m", top=True, share=0.5) for signal in (1, 0))
     assert rankings.against_shuffled(real, shuffled)["beats_noise"].tolist() == [True, False]
+    too_few = shuffled.groupby("feature").head(rankings.LEAST_SHUFFLES - 1)
+    assert not rankings.against_shuffled(real, too_few)["beats_noise"].any()
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

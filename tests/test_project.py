@@ -51,7 +51,7 @@ def test_constraints_pin_every_requirement_and_hold_no_address():
         ("data", []),
         ("models", ["data"]),
         ("evaluation", ["data", "models"]),
-        ("explain", ["data", "models"]),
+        ("explain", ["data", "models", "evaluation"]),
         ("plots", []),
     ],
 )

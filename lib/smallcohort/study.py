@@ -110,6 +110,11 @@ def listed(names: Iterable[Any], nothing: str = "none") -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def span(values: Any, form: str = ".2f") -> str:
+    """The range of some values as prose: `0.93 to 0.97`, or one number if they all read the same."""
+    return " to ".join(dict.fromkeys(f"{value:{form}}" for value in (min(values), max(values))))
+
+
 def with_interval(mean: float, low: float, high: float, form: str = ".3f") -> str:
     """An estimate as prose: `0.012 (95% interval -0.004 to 0.028)`."""
     return f"{mean:{form}} (95% interval {low:{form}} to {high:{form}})"

@@ -90,7 +90,12 @@ def from_cohort(cohort: Cohort, groups: list[str], seed: int) -> tuple[Years, Ou
         known = read_outcome(column, roles.pass_mark, roles.at_risk)
     except InputError:
         known = None
-    return prepare(past, current, roles), known
+    try:
+        return prepare(past, current, roles), known
+    except Unsuitable as error:
+        raise Unsuitable(
+            f"{error}{'' if roles.later else ' That is after a quarter is held back as this year.'}"
+        ) from None
 
 
 def prepare(table: pd.DataFrame, current: pd.DataFrame | None, roles: Roles) -> Years:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smallcohort.evaluation.compare import summarise
+from smallcohort.evaluation.compare import share_interval, summarise
 from smallcohort.evaluation.metrics import class_metrics, number_metrics, risk_metrics
 from smallcohort.evaluation.parallel import compute
 from smallcohort.evaluation.search import Data, Fit, Kind, fit_setting, search, stripped
@@ -116,9 +116,13 @@ class Evaluation:
         return summarise(per_split.merge(self.sizes(by)), value, [by])
 
     def shares(self, table: pd.DataFrame, value: str, by: str = "scenario") -> pd.DataFrame:
-        """`means` of a true-or-false column, with intervals cut to the range of a share."""
+        """`means` of a true-or-false column, with intervals within 0 and 1, and no narrower than Wilson's."""
         means = self.means(table, value, by)
-        return means.assign(low=means["low"].clip(0, 1), high=means["high"].clip(0, 1))
+        splits = table["split"].nunique()
+        _, low, high = np.transpose([share_interval(round(mean * splits), splits) for mean in means["mean"]])
+        return means.assign(
+            low=np.minimum(means["low"], low).clip(0), high=np.maximum(means["high"], high).clip(upper=1)
+        )
 
     def inspect(
         self, function: Callable[..., pd.DataFrame], *arguments: Any, label: str = "Inspecting"

@@ -32,10 +32,9 @@ def track(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
 def _display() -> Callable[[str], object]:
     if status_file := os.environ.get("SMALLCOHORT_PROGRESS"):  # the runner shows this file's text in the terminal
         return lambda text: Path(status_file).write_text(text, encoding="utf-8")
-    if "ipykernel" in sys.modules:
+    if "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
         from IPython.display import display
 
         handle = display({}, raw=True, display_id=True)
-        if handle is not None:
-            return lambda text: handle.update({"text/plain": text} if text else {}, raw=True)
+        return lambda text: handle.update({"text/plain": text} if text else {}, raw=True)
     return lambda text: None

@@ -10,6 +10,7 @@ from smallcohort.data.cohort import Cohort
 
 TOP = 5
 NEGLIGIBLE = 0.001  # a feature with a smaller share is in nobody's top five, however few are above it
+LEAST_SHUFFLES = 19
 FIT = ["scenario", "method", "split"]
 
 
@@ -68,10 +69,16 @@ def against_shuffled(real: pd.DataFrame, shuffled: pd.DataFrame) -> pd.DataFrame
     """How often each feature is in the top five with `real` and `shuffled` labels, and whether it `beats_noise`.
 
     Splits share students, so a chance pattern recurs in them and frequency alone proves little. A feature beats noise
-    when its median importance exceeds what it gets in 95% of fits to shuffled labels.
+    when its median importance is not negligible, and has a permutation p-value of at most 0.05 against the shuffles.
+    That takes at least `LEAST_SHUFFLES` of them.
     """
     keys = ["scenario", "method", "feature"]
-    seen, null = real.groupby(keys, sort=False), shuffled.groupby(keys, sort=False)
-    columns = {"real": seen["top"].mean(), "shuffled": null["top"].mean(), "median": seen["importance"].median()}
-    table = pd.concat(columns | {"bar": null["importance"].quantile(0.95)}, axis=1, join="inner")
-    return table.assign(beats_noise=table.pop("median") > table.pop("bar")).reset_index()
+    seen = real.groupby(keys, sort=False).agg(
+        real=("top", "mean"), typical=("importance", "median"), share=("share", "median")
+    )
+    null = shuffled.join(seen["typical"], on=keys).assign(as_high=lambda fits: fits["importance"] >= fits["typical"])
+    fits = null.groupby(keys, sort=False)
+    table = seen.join(fits["top"].mean().rename("shuffled"), how="inner")
+    table["p"] = (1 + fits["as_high"].sum()) / (1 + fits.size())
+    table["beats_noise"] = (table["p"] <= 0.05) & (table["share"] > NEGLIGIBLE)
+    return table[["real", "shuffled", "p", "beats_noise"]].reset_index()

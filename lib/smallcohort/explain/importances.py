@@ -1,11 +1,11 @@
 """The importance of each original column in one fitted pipeline, for `Evaluation.inspect`."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from smallcohort.evaluation.search import Data
+from smallcohort.evaluation.splits import Split
 from smallcohort.explain.shapley import draw_rows, shap_values
 from smallcohort.models.espa import ESPAClassifier
 from smallcohort.models.forest import ForestClassifier
@@ -13,7 +13,7 @@ from smallcohort.models.forest import ForestClassifier
 BACKGROUND_ROWS, EXPLAINED_ROWS = 8, 200
 
 
-def native_importances(pipeline: Pipeline, data: Any, split: Any) -> pd.DataFrame:
+def native_importances(pipeline: Pipeline, data: Data, split: Split) -> pd.DataFrame:
     """eSPA+'s weights or the forest's out-of-bag permutation importance. Other models have none."""
     encoder, estimator = pipeline[0], pipeline[-1]
     if isinstance(estimator, ESPAClassifier):
@@ -26,7 +26,7 @@ def native_importances(pipeline: Pipeline, data: Any, split: Any) -> pd.DataFram
     return _table(data.X, "", np.zeros(data.X.shape[1])).iloc[:0]
 
 
-def importances(pipeline: Pipeline, data: Any, split: Any) -> pd.DataFrame:
+def importances(pipeline: Pipeline, data: Data, split: Split) -> pd.DataFrame:
     """Native importances, and the mean absolute SHAP value over the test rows against a sample of training rows."""
     rows = draw_rows(data.X.iloc[split.test], EXPLAINED_ROWS, split.seed)
     background = draw_rows(data.X.iloc[split.train], BACKGROUND_ROWS, split.seed)

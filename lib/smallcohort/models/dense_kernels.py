@@ -13,7 +13,8 @@ IDENTITY, RELU, TANH, LOGISTIC, LSTM = range(5)
 LOG_LOSS, SQUARED_LOSS, LINEAR_SQUARED_LOSS = range(3)
 GATES = 3  # an LSTM unit that starts from a zero state uses its input gate, candidate and output gate
 
-_compile = njit(cache=True, fastmath=True, error_model="numpy")
+# Full fastmath would round differently in freshly compiled code and in code loaded from numba's cache.
+_compile = njit(cache=True, fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
 f32: Any = np.float32
 
 
@@ -137,15 +138,11 @@ def loss_and_gradient(
             if layer == 0 and dropout > 0:
                 _drop_out(inputs[1], sums, dropout)
 
-    value = _output_loss(slopes[-1], y, loss)
+    value, ones = _output_loss(slopes[-1], y, loss), np.ones(rows, f32)
     for layer in range(len(shapes) - 1, -1, -1):
         wide, deep, delta = shapes[layer, 0], shapes[layer, 1], slopes[layer + 1]
         start -= wide
-        for unit in range(wide):
-            total = f32(0)
-            for row in range(rows):
-                total += delta[unit, row]
-            gradient[start + unit] = total
+        np.dot(delta, ones, gradient[start : start + wide])
         start -= wide * deep
         weights, by_weight = theta[start : start + wide * deep], gradient[start : start + wide * deep]
         np.dot(delta, inputs[layer].T, by_weight.reshape(wide, deep))
@@ -162,10 +159,7 @@ def loss_and_gradient(
 
 @_compile
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = f32(0)
-    for n in range(len(a)):
-        total += a[n] * b[n]
-    return float(total)
+    return np.float64(np.dot(a, b))
 
 
 @_compile
