@@ -22,6 +22,7 @@ from tqdm import tqdm
 from smallcohort.errors import InputError, NotebookFailed, Unsuitable, suggestion
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+_METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
 
 
 def parameters_of(notebook: Path) -> dict[str, Any]:
@@ -44,7 +45,10 @@ def execute(source: Path, parameters: Mapping[str, Any], folder: Path, environme
     logging.getLogger("papermill").setLevel(logging.ERROR)
     notebook = nbformat.read(source, 4)
     notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
-    notebook.metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
+    notebook.metadata = _METADATA
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = []
 
     with tempfile.TemporaryDirectory() as scratch, _progress(source.stem, Path(scratch) / "status") as status:
         # Only the notebook's code and the progress text pass through the temporary folder, never its output.
@@ -93,7 +97,7 @@ def _explained(source: Path, error: PapermillExecutionError) -> Exception:
 
 def _cleaned(notebook: Any) -> Any:
     """Drop times, random ids and emptied progress bars. Warnings go to the terminal instead of the page."""
-    notebook.metadata = nbformat.from_dict({"kernelspec": _KERNEL, "language_info": {"name": "python"}})
+    notebook.metadata = nbformat.from_dict(_METADATA)
     notebook.nbformat_minor = 5
     for position, cell in enumerate(notebook.cells):
         cell.id = f"cell-{position}"

@@ -45,7 +45,8 @@ def run(
 
     for notebook in notebooks:
         start = time.monotonic()
-        parameters = {name: value for name, value in overrides.items() if name in parameters_of(notebook)}
+        declared = parameters_of(notebook)
+        parameters = {name: value for name, value in overrides.items() if name in declared}
         try:
             run_notebook(notebook, parameters, folder, environment)
             print(f"{notebook.stem}: done in {time.monotonic() - start:.0f} s", flush=True)

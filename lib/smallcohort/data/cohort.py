@@ -72,10 +72,14 @@ class Cohort:
         return read_outcome(self.table[self.roles.outcome], self.roles.pass_mark, self.roles.at_risk)
 
     @cached_property
+    def with_outcome(self) -> pd.Index:
+        """Which rows of `table` have an outcome."""
+        return (self.outcome.values if self.outcome else self.table[self.roles.outcome].dropna()).index
+
+    @cached_property
     def rows(self) -> pd.DataFrame:
         """The rows that have an outcome, with all their columns."""
-        values = self.outcome.values if self.outcome else self.table[self.roles.outcome].dropna()
-        return self.table.loc[values.index].reset_index(drop=True)
+        return self.table.loc[self.with_outcome].reset_index(drop=True)
 
     @cached_property
     def left_out(self) -> dict[str, str]:

@@ -72,8 +72,7 @@ def _joined(cohort: Cohort, reference: str, mapped: list[str], ignore: list[str]
 def _own_columns(cohort: Cohort, mapped: list[str], encoder: SkillEncoder, ignore: list[str]) -> pd.DataFrame:
     """Answers from the cohort's own file: the columns that the map names. Any other that looks like one is refused."""
     roles = cohort.roles
-    with_outcome = cohort.outcome.values if cohort.outcome else cohort.table[roles.outcome].dropna()
-    table = cohort.read(roles.file, text=mapped).loc[with_outcome.index].reset_index(drop=True)
+    table = cohort.read(roles.file, text=mapped).loc[cohort.with_outcome].reset_index(drop=True)
     items = set(map(fold, mapped))
     if not items.intersection(map(fold, table.columns)):
         raise InputError(f"No column of {roles.file} is an item of the skill map. Does [items] lack `answers`?")
