@@ -24,6 +24,7 @@ test: $(READY) ## Lint, check types and run the tests (no download)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 figures: $(READY) ## Redraw every figure from results/ (FORMAT=pdf for PDF)

@@ -7,20 +7,27 @@ dependencies:
   - python>=3.11
   - pip
   - cloudpickle
+  - dask-core
   - distributed
   - equinox
+  - filelock
   - hypothesis
   - imbalanced-learn
+  - import-linter
   - ipykernel
+  - ipython
   - jax
   - jinja2
   - joblib
+  - jupyter_client
   - jupyterlab
   - latex2mathml
   - lime
+  - markupsafe
   - matplotlib-base
   - mistune
   - mypy
+  - nbclient
   - nbconvert
   - nbformat
   - numba
@@ -32,8 +39,10 @@ dependencies:
   - pooch
   - psutil
   - pyarrow
+  - pygments
   - pytest
   - pytest-xdist
+  - pyyaml
   - rdata
   - ruff
   - scikit-learn>=1.8

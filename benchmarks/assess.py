@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.common import Row, cpu_seconds, report, run_command
 from smallcohort.data.builtin import school
-from smallcohort.data.table import read_table
+from smallcohort.data.reading.table import read_table
 
 FEATURES = 34
 TARGETS = {400: ("at most 15", ""), 350_000: ("at most 180", "at most 4")}

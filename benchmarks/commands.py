@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from benchmarks.common import Row, Usage, report, run_command
+from smallcohort.compendium.runner import find_notebooks
 from smallcohort.data.roles import BUILT_IN
 from smallcohort.paths import PROJECT
-from smallcohort.runner import find_notebooks
 
 FOLDER = PROJECT / "build" / "bench"
 COLD_LIMITS = {"02": "about 240", "03": "120", "04": "180", "05": "150", "06": "300", "07": "150", "08": "180"}

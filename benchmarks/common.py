@@ -33,6 +33,12 @@ def cpu_seconds(function: Callable[[], Any]) -> float:
     return time.process_time() - start
 
 
+def best_seconds(function: Callable[[], Any], calls: int = 1) -> float:
+    """The least CPU time of a call over three rounds, after one call to load and compile."""
+    function()
+    return min(cpu_seconds(lambda: [function() for _ in range(calls)]) for _ in range(3)) / calls
+
+
 def run_command(command: Sequence[Any], **options: Any) -> Usage:
     """Run a command, sampling the CPU time and the summed memory of it and all its descendants."""
     start, peak, cpu = time.perf_counter(), 0, {}

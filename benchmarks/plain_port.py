@@ -25,7 +25,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from smallcohort.evaluation.splits import Split
-from smallcohort.models.dense import STARTS, is_dead
+from smallcohort.models.dense.classifier import STARTS, is_dead
 from smallcohort.models.model import Model
 
 Scorer = Callable[[np.ndarray], np.ndarray]

@@ -21,12 +21,13 @@ from smallcohort.data.skills import SkillEncoder
 from smallcohort.evaluation.metrics import auc
 from smallcohort.evaluation.search import Data, search
 from smallcohort.evaluation.splits import Split, holdouts
-from smallcohort.models.cleaning import FeatureCleaner
 from smallcohort.models.model import Model
 from smallcohort.models.token_networks import EmbeddingNetwork, FTTransformer
-from smallcohort.models.undersampled_forest import GRID, UndersampledForest
+from smallcohort.models.undersampled_forest import UndersampledForest
+from smallcohort.studies.transfer.cleaning import FeatureCleaner
 
 SIZES = (35_000, 350_000)
+GRID = {"max_depth": [4, 7, 11], "max_samples": [0.3, 0.6], "max_features": [0.3, 0.6], "n_estimators": [50, 100]}
 MODELS = [
     Model("Random forest with its grid search", UndersampledForest(), GRID),
     Model("Embedding network", EmbeddingNetwork()),

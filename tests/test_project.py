@@ -3,21 +3,21 @@
 import ast
 import re
 import shlex
+import sys
 import tomllib
 from html import unescape
 from urllib.parse import unquote
 
-import nbformat
 import numpy as np
 import pytest
 import yaml
 
 from smallcohort import cli, load_cohort
+from smallcohort.compendium.runner import find_notebooks
 from smallcohort.data.builtin import school
 from smallcohort.data.export import read_csv
 from smallcohort.evaluation import claims
 from smallcohort.paths import PROJECT
-from smallcohort.runner import find_notebooks
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 PACKAGE = PROJECT / "lib" / "smallcohort"
@@ -34,7 +34,7 @@ def blocks(page, language):
 
 def test_the_conda_environment_lists_what_pyproject_does():
     *conda, pip = yaml.safe_load((PROJECT / "environment.yml").read_text())["dependencies"]
-    listed = {name.replace("matplotlib-base", "matplotlib") for name in [*conda, *pip["pip"]]}
+    listed = {re.sub("-base$|-core$", "", name).replace("jupyter_", "jupyter-") for name in [*conda, *pip["pip"]]}
     assert listed - {"python>=3.11", "pip", "-e ."} == requirements()
 
 
@@ -45,21 +45,18 @@ def test_constraints_pin_every_requirement_and_hold_no_address():
     assert "/" not in text
 
 
-@pytest.mark.parametrize(
-    ("layer", "may_use"),
-    [
-        ("data", []),
-        ("models", ["data"]),
-        ("evaluation", ["data", "models"]),
-        ("explain", ["data", "models", "evaluation"]),
-        ("plots", []),
-    ],
-)
-def test_imports_run_one_way(layer, may_use):
-    trees = [ast.parse(path.read_text("utf-8")) for path in (PACKAGE / layer).rglob("*.py")]
-    modules = {node.module for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
-    used = {module.split(".")[1] for module in modules if module.startswith("smallcohort.")}
-    assert used <= {layer, *may_use, "errors", "paths"}
+def test_whatever_is_imported_is_declared_and_whatever_is_declared_is_used():
+    nodes = [node for path in PACKAGE.rglob("*.py") for node in ast.walk(ast.parse(path.read_text("utf-8")))]
+    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    modules |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    tops = {module.split(".")[0] for module in modules} - {*sys.stdlib_module_names, "smallcohort"}
+    renamed = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
+    imported = {renamed.get(top, top.lower().replace("_", "-")) for top in tops}
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    declared = {
+        re.split("[>;]", name)[0] for name in project["dependencies"] + project["optional-dependencies"]["cluster"]
+    }
+    assert imported == declared - {"ipykernel", "jupyterlab", "xgboost-cpu"}  # run as programs; a build of xgboost
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -112,27 +109,6 @@ def test_the_committed_run_measures_every_claim_and_has_every_counterpart():
     assert scorecard["paper"].value_counts().min() >= 5
     assert scorecard["verdict"].equals(read_csv(PROJECT / "results" / "10_findings" / "claims.csv")["verdict"])
     assert items.loc[items["counterpart"].notna(), "path"].notna().all()
-
-
-def assert_clean(path):
-    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
-    outputs = [output for cell in cells for output in cell.outputs]
-    assert not any(output.output_type == "error" or output.get("name") == "stderr" for output in outputs)
-    prose = " ".join(output.get("data", {}).get("text/markdown", "") for output in outputs)
-    assert "**In brief.**" in prose
-    assert not re.search(r"\bnan\b", prose)
-    return prose
-
-
-@pytest.mark.parametrize("notebook", find_notebooks(), ids=lambda path: path.stem)
-def test_each_notebook_is_committed_executed_and_runs_on_the_simulated_school(notebook, tmp_path_factory):
-    assert_clean(notebook)
-    out = tmp_path_factory.getbasetemp() / "demo"  # shared, so that notebooks reuse each other's searches
-    assert cli.main(["run", notebook.stem, "--demo", "--splits", "2", "--jobs", "1", "--out", str(out)]) == 0
-    prose = assert_clean(out / "notebooks" / notebook.name)
-    assert not re.search("Portuguese|Mathematics", prose.split("| Paper |")[0])
-    assert list((out / "figures" / notebook.stem).glob("*.png"))
 
 
 def test_the_site_has_no_broken_link_and_loads_nothing_from_the_network(tmp_path):

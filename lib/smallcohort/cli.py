@@ -1,7 +1,9 @@
 """The `smallcohort` command. Heavy imports wait until a subcommand needs them."""
 
 import argparse
+import signal
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,8 @@ from smallcohort.paths import INSTALLED, PROJECT
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a subcommand. The exit status is 2 for bad input, 1 for a failed notebook and 130 after Ctrl-C."""
     options = vars(_parser().parse_args(arguments))
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a plain kill tidies up, as Ctrl-C does
     try:
         options.pop("command")(**options)
     except (InputError, NotebookFailed, OSError) as error:
@@ -39,9 +43,10 @@ def _parser() -> argparse.ArgumentParser:
     data.add_argument("--demo", action="store_true", help="use the simulated school and few splits")
     data.add_argument("--cohort", type=Path, metavar="FILE.toml", help="use your own cohort file")
     add("--out", type=Path, metavar="DIR", help="where notebooks, results, figures and the cache go")
-    add("--splits", type=_at_least(2), metavar="N", help="splits or repeats, in place of each notebook's own")
+    add("--splits", type=_at_least(2), metavar="N", help="train/test splits, in place of each notebook's own")
     add("--jobs", type=_at_least(1), metavar="N", help="worker processes (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
+    add("--new-protocol", action="store_true", help="publish although a notebook's parameters have changed")
 
     add = (assessing := command(assess)).add_argument
     add("past", type=Path, metavar="PAST", help="a past year's table, with the outcome")
@@ -78,14 +83,14 @@ def _at_least(least: int) -> Callable[[str], int]:
 
 def run(**options: Any) -> None:
     """Run the notebooks on the public data, the simulated school or your own cohort."""
-    from smallcohort import runner
+    from smallcohort.compendium import runner
 
     runner.run(**options)
 
 
 def assess(**options: Any) -> None:
     """Write an early-warning report from a school's own spreadsheet."""
-    from smallcohort.assess import command
+    from smallcohort.warning import command
 
     print(command.assess(**options))
 
@@ -94,14 +99,17 @@ def figures(out: Path, kind: str) -> None:
     """Redraw every figure from the saved results, with no data and no fitting."""
     from joblib import Parallel, delayed
 
-    from smallcohort.figures import recipes, redraw
+    from smallcohort.compendium.figures import recipes, redraw
 
     drawn = Parallel(n_jobs=-1)(delayed(redraw)(recipe, kind) for recipe in recipes(out.resolve()))
-    print(f"Redrew {len(drawn)} figures in {out / 'figures'}")
+    own = drawn.count(None)
+    print(f"Redrew {len(drawn) - own} figures in {out / 'figures'}")
+    if own:
+        print(f"{own} more are drawn by a notebook's own function. Run that notebook to redraw them.")
 
 
 def site(out: Path) -> None:
     """Build static pages of the executed notebooks, with a figure gallery."""
-    from smallcohort.site import build_site
+    from smallcohort.compendium.site import build_site
 
     print(f"Open {build_site(out.resolve())}")

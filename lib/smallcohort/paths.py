@@ -17,10 +17,22 @@ def output_folder() -> Path | None:
     return here.parent if here.name == "notebooks" else None
 
 
+def cache_folder() -> Path | None:
+    """Where finished work is kept. The runner lends the project's cache to a trial run."""
+    if lent := os.environ.get("SMALLCOHORT_CACHE"):
+        return Path(lent)
+    return folder / ".cache" if (folder := output_folder()) else None
+
+
+def partial_path(path: Path) -> Path:
+    """A name to write under until the content is whole."""
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Write a file so that a reader, or a run after a crash, sees the old content or the new and never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    partial = partial_path(path)
     try:
         partial.write_bytes(content)
         partial.replace(path)
@@ -32,6 +44,6 @@ def hide_from_git(folder: Path) -> None:
     """Create a folder whose content git ignores, wherever it is."""
     folder.mkdir(parents=True, exist_ok=True)
     rules = folder / ".gitignore"
-    present = rules.read_text(encoding="utf-8").splitlines() if rules.exists() else []
+    present = rules.read_text("utf-8", "replace").splitlines() if rules.exists() else []
     if present[-1:] != ["*"]:
         rules.write_text("\n".join([*present, "*", ""]), encoding="utf-8")

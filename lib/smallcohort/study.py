@@ -3,7 +3,7 @@
 import html
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,33 +11,53 @@ import numpy as np
 import pandas as pd
 from IPython.display import Image, Markdown, display
 
+from smallcohort.compendium.figures import save_figure
 from smallcohort.data.cohort import Cohort, having, load_cohort
-from smallcohort.data.export import read_csv, write_csv
+from smallcohort.data.export import write_csv
+from smallcohort.data.profile import invented_students
+from smallcohort.data.reading.columns import as_text
 from smallcohort.errors import InputError, suggestion
-from smallcohort.figures import redraw, save_recipe
-from smallcohort.paths import PROJECT, hide_from_git, output_folder, write_atomically
+from smallcohort.evaluation.claims import reference_table
+from smallcohort.evaluation.intervals import Estimate
+from smallcohort.folders import make_private
+from smallcohort.paths import PROJECT, cache_folder, hide_from_git, output_folder, write_atomically
+
+SCRATCH = "build/scratch"
+MOST_COLUMNS_SHOWN = 40
 
 
 class Study:
-    """One notebook's cohorts, and its folders under `results/` and `figures/`."""
+    """One notebook's cohorts, and its folders under `results/` and `figures/`.
+
+    Only `smallcohort run` writes those. Anywhere else, such as in JupyterLab, output goes to `build/scratch/`.
+    """
 
     def __init__(self, name: str, cohorts: Iterable[str | Path] = ()) -> None:
         folder = output_folder()
         if folder is None:
             raise InputError("Open this notebook from its `notebooks` folder, or set SMALLCOHORT_OUT to a folder.")
         self.name, self.folder = name, folder
-        self.cohorts = [load_cohort(cohort) for cohort in cohorts]
+        # The runner collects output aside, and moves it into place once the whole notebook has run.
+        stage = os.environ.get("SMALLCOHORT_STAGE")
+        self.cohorts = [load_cohort(cohort) for cohort in ([cohorts] if isinstance(cohorts, str | Path) else cohorts)]
+        if len({cohort.name for cohort in self.cohorts}) < len(self.cohorts):
+            raise InputError("Two cohorts have the same name, and their results would be mixed. Rename or drop one.")
         if any(cohort.private for cohort in self.cohorts):
-            if folder == PROJECT:
+            if cache_folder() == PROJECT / ".cache" or (not stage and Path.cwd().resolve() == PROJECT / "notebooks"):
                 raise InputError(
                     "Your own data would end up in files that git tracks. Run `smallcohort run --cohort FILE --out DIR`"
                     " and open the notebooks in DIR."
                 )
-            hide_from_git(folder)
-        # The runner collects output aside, and moves it into place once the whole notebook has run.
-        self._results = Path(os.environ.get("SMALLCOHORT_STAGE") or folder) / "results" / name
+            make_private(folder)
+        self._results = Path(stage or folder / SCRATCH) / "results" / name
+        if not stage:
+            hide_from_git(folder / SCRATCH)
+            say(f"*Tables and figures go to `{SCRATCH}/`. Only `smallcohort run` writes `results/` and `figures/`.*")
         self._evidence: dict[str, dict[str, Any]] = {}
         self._brief: Any = None
+
+    def __repr__(self) -> str:
+        return f"Study({self.name!r}, {[cohort.name for cohort in self.cohorts]})"
 
     def require(self, *needs: str) -> list[Cohort]:
         """Keep the cohorts that have all of `needs` (see `cohort.NEEDS`). With none, the runner skips the notebook."""
@@ -47,6 +67,13 @@ class Study:
     def brief(self) -> None:
         """Reserve this place, near the top, for the answer that the notebook reaches at its end."""
         self._brief = display(Markdown("*The answer appears here when the last cell has run.*"), display_id=True)
+
+    def show_invented(self, cohort: Cohort | None = None, count: int = 3) -> None:
+        """Show what a row looks like, with invented students in the columns of a cohort: by default, the first."""
+        cohort = cohort or self.cohorts[0]
+        rows = invented_students(cohort.readable_features, count).apply(as_text)
+        rows.index = pd.Index([f"Invented student {number}" for number in range(1, count + 1)], name=cohort.name)
+        show(rows.iloc[:, :MOST_COLUMNS_SHOWN])
 
     def answer(self, text: str) -> None:
         """Show the answer. Its first paragraph also goes to the top, and is saved for the last notebook to quote."""
@@ -65,18 +92,21 @@ class Study:
         self.save(name, table)
         show(table, digits)
 
-    def figure(self, name: str, draw: Callable[..., Any], table: pd.DataFrame, *, title: str, **options: Any) -> None:
-        """Save a table with how to draw it, then draw it from what was saved and show it."""
+    def figure(
+        self, name: str, draw: Callable[..., Any], table: pd.DataFrame, *, title: str = "", **options: Any
+    ) -> None:
+        """Save a table, draw it by `draw(table, **options)` and show it. `draw` may be your own function."""
+        title = title or name.replace("_", " ").capitalize()
         if self.cohorts and all(cohort.simulated for cohort in self.cohorts) and "simulated" not in title.casefold():
             title += " (simulated data)"
-        save_recipe(self._results / f"{name}.json", draw, _flat(table), {"title": title, **options})
-        display(Image(redraw(self._results / f"{name}.json").read_bytes(), alt=title))
+        path = save_figure(self._results / f"{name}.json", draw, _flat(table), {"title": title, **options})
+        display(Image(path.read_bytes(), alt=title))
 
     def evidence(
         self, claim: str, measured: float, low: float = np.nan, high: float = np.nan, *, cohorts: Iterable[Cohort]
     ) -> None:
         """Record what was measured for a claim of `data/published.csv`, for the last notebook to judge."""
-        known = read_csv(PROJECT / "data" / "published.csv")["id"]
+        known = reference_table("published")["id"]
         if claim not in set(known):
             raise InputError(f"There is no claim {claim!r}. {suggestion(claim, known)}")
         cohorts = list(cohorts)
@@ -89,6 +119,18 @@ class Study:
             "files": "; ".join(dict.fromkeys(Path(cohort.roles.file).name for cohort in cohorts)),
         }
         self.save("evidence", pd.DataFrame(self._evidence.values()))
+
+    def claims(
+        self, estimates: Mapping[str, Iterable[float]], cohorts: Iterable[Cohort] | None = None, digits: int = 3
+    ) -> None:
+        """Record and show several claims' measures, each with its interval. `cohorts` defaults to the study's."""
+        measured_on = list(self.cohorts if cohorts is None else cohorts)
+        for claim, estimate in estimates.items():
+            self.evidence(claim, *estimate, cohorts=measured_on)
+        found = pd.DataFrame([self._evidence[claim] for claim in estimates], columns=["id", "measured", "low", "high"])
+        show(
+            found.merge(reference_table("published"), on="id")[["claim", "measure", "measured", "low", "high"]], digits
+        )
 
 
 def say(text: str) -> None:
@@ -117,7 +159,7 @@ def span(values: Any, form: str = ".2f") -> str:
 
 def with_interval(mean: float, low: float, high: float, form: str = ".3f") -> str:
     """An estimate as prose: `0.012 (95% interval -0.004 to 0.028)`."""
-    return f"{mean:{form}} (95% interval {low:{form}} to {high:{form}})"
+    return format(Estimate(mean, low, high), form)
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.errors import Unsuitable
+from smallcohort.reprs import Short
 
 
-@dataclass(frozen=True, eq=False)
-class Bands:
+@dataclass(frozen=True, eq=False, repr=False)
+class Bands(Short):
     """Each row's band, from 0 for the lowest; the bands' names; and a sentence if any were merged."""
 
     codes: np.ndarray

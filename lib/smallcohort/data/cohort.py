@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from smallcohort.data.features import as_features, set_aside, spelled_as_in
 from smallcohort.data.letters import holds_letters, letter_points
 from smallcohort.data.outcome import Outcome, read_outcome
+from smallcohort.data.reading.table import read_table
 from smallcohort.data.roles import Roles, cohort_path, read_roles
 from smallcohort.data.screening import screen
+from smallcohort.data.screening.identifiers import naming_columns
 from smallcohort.data.sources import public_file
-from smallcohort.data.spelling import find_column, fold
-from smallcohort.data.table import read_table
+from smallcohort.data.students import student_keys, tell_apart
 from smallcohort.errors import InputError, Unsuitable
 
 
@@ -27,7 +29,7 @@ def load_cohort(name: str | Path, **options: Any) -> "Cohort":
     return Cohort.open(replace(roles, options=roles.options | options), path.resolve().parent)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
     """`table` is the file as read. Every other view holds only the rows that have an outcome, numbered from 0."""
 
@@ -36,12 +38,15 @@ class Cohort:
     folder: Path
     screened: bool = True  # False for a later year group, whose outcome must not choose features
 
+    def __repr__(self) -> str:
+        return f"Cohort({self.name!r}, {len(self.rows):,} rows, outcome {self.roles.outcome!r})"
+
     @classmethod
     def open(cls, roles: Roles, folder: Path) -> "Cohort":
         """Read the table that `roles` names, relative to `folder`, and check the roles against it."""
         as_typed = [roles.id, roles.outcome if roles.at_risk else "", *roles.nominal]
         table = _read(roles.file, roles, folder, text=filter(None, as_typed))
-        cohort = cls(_spelled_as_in(table, roles), table, folder)
+        cohort = cls(spelled_as_in(table, roles, roles.name), table, folder)
         if cohort.rows.empty:
             raise InputError(f"No row of {roles.name} has a value in the outcome column {roles.outcome!r}.")
         return cohort
@@ -59,10 +64,7 @@ class Cohort:
     @property
     def private(self) -> bool:
         """Whether any of its data comes from a user's own file."""
-        sections = {"file": self.roles.file, "later": self.roles.later}, self.roles.items, self.roles.transcript
-        keys = ("file", "later", "map", "answers", "later_answers")
-        references = [str(section[key]) for section in sections for key in keys if section.get(key)]
-        return not all(reference.startswith(("public:", "builtin:")) for reference in references)
+        return self.roles.private
 
     @cached_property
     def outcome(self) -> Outcome | None:
@@ -85,9 +87,7 @@ class Cohort:
     def left_out(self) -> dict[str, str]:
         """The columns that are not features, each with its reason. A user's own file is screened for ids and leaks."""
         roles = self.roles
-        reasons = dict.fromkeys(roles.ignore, "The cohort file ignores it.")
-        reasons |= dict.fromkeys(roles.audit, "It is audited, and not used to predict.")
-        reasons |= ({roles.id: "It is the student id."} if roles.id else {}) | {roles.outcome: "It is the outcome."}
+        reasons = set_aside(roles)
         if self.private and self.screened:
             outcome = self.rows[roles.outcome] if self.grade is None else self.grade
             reasons |= screen(self.rows.drop(columns=list(reasons)), outcome, self.at_risk)
@@ -99,13 +99,7 @@ class Cohort:
         features = self.rows.drop(columns=list(self.left_out))
         if features.columns.empty:
             raise InputError(f"{self.name} has no column left to predict from: {self.left_out}")
-        for name in features:
-            if name in self.roles.nominal:
-                features[name] = features[name].astype("str")
-            elif holds_letters(features[name]):
-                features[name] = letter_points(features[name])
-        features.attrs = {}
-        return features
+        return as_features(features, self.roles)
 
     @cached_property
     def grade(self) -> pd.Series | None:
@@ -143,7 +137,12 @@ class Cohort:
     @property
     def students(self) -> pd.Series | None:
         """Each row's student id, or None without an id column."""
-        return self.rows[self.roles.id].map(fold, na_action="ignore") if self.roles.id else None
+        return student_keys(self.rows[self.roles.id]) if self.roles.id else None
+
+    @cached_property
+    def student_codes(self) -> np.ndarray:
+        """Each row's student, numbered from 0. The rows of one student stay on one side of every split."""
+        return tell_apart(self.rows, self.roles.id, naming_columns(self.left_out))
 
     @property
     def earlier_grades(self) -> list[str]:
@@ -174,7 +173,13 @@ class Cohort:
         source, _, category = column.partition("=")
         if column not in self.table.columns and source in self.table.columns:
             return f"{self.label(source)}: {category.replace('_', ' ')}"
-        return self.roles.labels.get(column, column.replace("_", " "))
+        return self.roles.label(column)
+
+    @property
+    def readable_features(self) -> pd.DataFrame:
+        """`features` under their readable names, unless two would share one."""
+        labels = self.features.columns.map(self.label)
+        return self.features.set_axis(labels, axis=1) if labels.is_unique else self.features
 
     def read(self, reference: str, text: Iterable[str] = ()) -> pd.DataFrame:
         """Any table that the cohort file names."""
@@ -211,34 +216,18 @@ def having(cohorts: Iterable[Cohort], *needs: str) -> list[Cohort]:
 
 def _read(reference: str, roles: Roles, folder: Path, text: Iterable[str]) -> pd.DataFrame:
     kind, _, name = reference.partition(":")
-    if kind != "builtin":
-        return read_table(public_file(name) if kind == "public" else folder / reference, text=text)
+    if kind not in ("builtin", "public"):
+        return read_table(folder / reference, text=text)
+    table = read_table(public_file(name), text=text) if kind == "public" else _built_in(name, roles)
+    table.attrs["file"] = reference
+    return table
+
+
+def _built_in(name: str, roles: Roles) -> pd.DataFrame:
     module, _, function = name.partition("/")
     package = f"smallcohort.data.builtin.{module}"
     known = module.isidentifier() and (Path(__file__).parent / "builtin" / f"{module}.py").is_file()
     table = getattr(import_module(package), function, None) if known else None
     if getattr(table, "__module__", None) != package or table is None:
         raise InputError(f"There is no built-in table {name!r}.")
-    return table(**roles.options)
-
-
-def _spelled_as_in(table: pd.DataFrame, roles: Roles) -> Roles:
-    """The roles with each column spelled as the table spells it. A column that it lacks is refused."""
-
-    def find(name: str) -> str:
-        return find_column(name, table.columns, roles.name)
-
-    def present(names: Iterable[str]) -> list[str]:
-        return [find(name) for name in names]
-
-    return replace(
-        roles,
-        outcome=find(roles.outcome),
-        id=roles.id and find(roles.id),
-        earlier_grades=present(roles.earlier_grades),
-        audit=present(roles.audit),
-        nominal=present(roles.nominal),
-        ignore=present(roles.ignore),
-        groups={group: present(names) for group, names in roles.groups.items()},
-        labels={find(name): label for name, label in roles.labels.items()},
-    )
+    return table(**roles.options).copy(deep=False)

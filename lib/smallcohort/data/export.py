@@ -12,9 +12,13 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Save with six significant digits. Text that would start a formula gets a leading apostrophe."""
+    write_atomically(path, as_csv(table).encode())
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """With six significant digits. Text that would start a formula gets a leading apostrophe."""
     safe = _map_text(table, lambda text: f"'{text}" if _FORMULA.match(text) else text)
-    write_atomically(path, safe.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode())
+    return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
 
 
 def read_csv(path: Path, text: tuple[str, ...] | list[str] = ()) -> pd.DataFrame:

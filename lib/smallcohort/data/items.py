@@ -1,22 +1,20 @@
 """The `[items]` section of a cohort file: where a cohort's item answers and their skill map are."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
 from smallcohort.data.cohort import Cohort
+from smallcohort.data.roles import ItemsSection
 from smallcohort.data.skills import SkillEncoder, answer_key
 from smallcohort.data.spelling import find_column, fold
-from smallcohort.errors import InputError, suggestion
-
-FILE_KEYS = ("map", "answers", "later_answers")
-CODE_KEYS = ("correct", "wrong", "not_presented")
-LIST_KEYS = (*CODE_KEYS, "ignore")
+from smallcohort.data.students import student_keys
+from smallcohort.errors import InputError
+from smallcohort.reprs import Short
 
 
-@dataclass(frozen=True, eq=False)
-class Items:
+@dataclass(frozen=True, eq=False, repr=False)
+class Items(Short):
     """An unfitted encoder, and one row of answers for each row of a cohort's features."""
 
     encoder: SkillEncoder
@@ -25,31 +23,19 @@ class Items:
 
 def read_items(cohort: Cohort, later: bool = False) -> Items:
     """The answers of the cohort, or of its later year group. A student with no row of answers gets blanks."""
-    section = _checked(cohort.roles.items)
-    # All is read as typed: as numbers, item 1.10 would become 1.1, and an unknown answer code a blank.
-    skill_map = cohort.read(section["map"], text=cohort.read(section["map"]).columns)
-    mapped = list(skill_map.iloc[:, 0].dropna())
-    encoder = SkillEncoder(skill_map, **{key: section[key] for key in CODE_KEYS if key in section})
-    group = cohort.later if later and cohort.later else cohort
-    if "answers" not in section:
-        return Items(encoder, _own_columns(group, mapped, encoder, section.get("ignore", [])))
-    if later and "later_answers" not in section:
-        raise InputError("[items] names an `answers` file, so the later year group needs `later_answers`.")
-    reference = section["later_answers" if later else "answers"]
-    return Items(encoder, _joined(group, reference, mapped, section.get("ignore", [])))
-
-
-def _checked(section: dict[str, Any]) -> dict[str, Any]:
-    for key, value in section.items():
-        if key not in FILE_KEYS + LIST_KEYS:
-            raise InputError(f"[items] has an unknown key {key!r}. {suggestion(key, FILE_KEYS + LIST_KEYS)}")
-        if not isinstance(value, str if key in FILE_KEYS else list):
-            raise InputError(f"[items]: {key} should be {'a file name' if key in FILE_KEYS else 'a list'}.")
-    if "map" not in section:
-        raise InputError("[items] needs `map`, the file that gives each item its skills.")
-    if "later_answers" in section and "answers" not in section:
+    section = ItemsSection(**cohort.roles.items)
+    if section.later_answers and not section.answers:
         raise InputError("[items] names `later_answers`, so the first year group needs `answers`.")
-    return section
+    # All is read as typed: as numbers, item 1.10 would become 1.1, and an unknown answer code a blank.
+    skill_map = cohort.read(section.map, text=cohort.read(section.map).columns)
+    mapped = list(skill_map.iloc[:, 0].dropna())
+    encoder = SkillEncoder(skill_map, section.correct, section.wrong, section.not_presented)
+    group = cohort.later if later and cohort.later else cohort
+    if not section.answers:
+        return Items(encoder, _own_columns(group, mapped, encoder, section.ignore))
+    if later and not section.later_answers:
+        raise InputError("[items] names an `answers` file, so the later year group needs `later_answers`.")
+    return Items(encoder, _joined(group, section.later_answers if later else section.answers, mapped, section.ignore))
 
 
 def _joined(cohort: Cohort, reference: str, mapped: list[str], ignore: list[str]) -> pd.DataFrame:
@@ -58,8 +44,8 @@ def _joined(cohort: Cohort, reference: str, mapped: list[str], ignore: list[str]
         raise InputError(f"The cohort file needs `id`, to match its students with the rows of {reference}.")
     table = cohort.read(reference, text=[cohort.roles.id, *mapped])
     id_column = find_column(cohort.roles.id, table.columns, reference)
-    table = table[table[id_column].notna()]
-    ids = table[id_column].map(fold)
+    ids = student_keys(table[id_column]).dropna()
+    table = table.loc[ids.index]
     if ids.duplicated().any():
         raise InputError(f"{reference} has more than one row for {ids.duplicated().sum()} student(s).")
     if not cohort.students.isin(ids).any():

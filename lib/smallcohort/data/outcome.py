@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from smallcohort.data.columns import BLANKS, MARK_CODES, category_keys
-from smallcohort.data.formats import cell_text
 from smallcohort.data.letters import as_letters, letter_points
-from smallcohort.data.numerals import parse_number
+from smallcohort.data.reading.columns import BLANKS, MARK_CODES, category_keys
+from smallcohort.data.reading.formats import cell_text
+from smallcohort.data.reading.numerals import parse_number
 from smallcohort.errors import InputError, suggestion
+from smallcohort.reprs import Short
 
 
-@dataclass(frozen=True)
-class Outcome:
+@dataclass(frozen=True, repr=False)
+class Outcome(Short):
     """The rows that have an outcome, under the table's own index.
 
     `values` holds grades (letters as points) if there is a `pass_mark`, and labels otherwise.

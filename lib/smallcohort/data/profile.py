@@ -23,6 +23,19 @@ def overview(cohort: Cohort) -> dict[str, object]:
     }
 
 
+def invented_students(real: pd.DataFrame, count: int = 3, seed: int = 0) -> pd.DataFrame:
+    """Rows like those of `real` that belong to nobody: each column's values are drawn on their own.
+
+    A draw that happens to equal a real row is passed over, unless the columns are so few that all do.
+    """
+    random = np.random.default_rng(seed)
+    drawn = pd.DataFrame(
+        {name: column.array.take(random.integers(len(real), size=20 * count)) for name, column in real.items()}
+    )
+    taken = pd.concat([real, drawn]).duplicated().to_numpy()[len(real) :]
+    return drawn.iloc[np.argsort(taken, kind="stable")[:count]].reset_index(drop=True)
+
+
 def blanks(cohort: Cohort) -> pd.DataFrame:
     """For each feature with blanks, the percentage that is blank in each tenth of the file."""
     blank = cohort.features.isna()

@@ -1,7 +1,7 @@
 """The cohort file: a short TOML file that gives a table's columns their roles."""
 
 import tomllib
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin
@@ -9,10 +9,37 @@ from typing import Any, get_args, get_origin
 import tomli_w
 
 from smallcohort.errors import InputError, suggestion
-from smallcohort.paths import PROJECT, write_atomically
+from smallcohort.paths import PROJECT
 
 FORMAT = 1
 BUILT_IN = PROJECT / "data" / "cohorts"
+
+
+@dataclass(frozen=True)
+class ItemsSection:
+    """The keys under `[items]`."""
+
+    map: str
+    answers: str = ""
+    later_answers: str = ""
+    correct: list[Any] = field(default_factory=lambda: [1])
+    wrong: list[Any] = field(default_factory=lambda: [0])
+    not_presented: list[Any] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class TranscriptSection:
+    """The keys under `[transcript]`."""
+
+    file: str
+    student: str
+    course: str
+    grade: str
+    final_course: str
+    instructor: str = ""
+    background: list[str] = field(default_factory=list)
+    bands: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -39,6 +66,17 @@ class Roles:
     options: dict[str, Any] = field(default_factory=dict)
     items: dict[str, Any] = field(default_factory=dict)
     transcript: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def private(self) -> bool:
+        """Whether any table that it names is a user's own file."""
+        tables = [self.file, self.later, self.transcript.get("file")]
+        tables += [self.items.get(key.name) for key in fields(ItemsSection) if key.type is str]
+        return not all(table.startswith(("public:", "builtin:")) for table in tables if table) or not self.file
+
+    def label(self, column: str) -> str:
+        """A column's readable name."""
+        return self.labels.get(column, column.replace("_", " "))
 
     @property
     def public_files(self) -> list[str]:
@@ -69,26 +107,35 @@ def read_roles(path: Path) -> Roles:
         raise InputError(
             f"{path.name} has format {version!r}, and this release reads format {FORMAT}. Upgrade smallcohort."
         )
-    types = {key.name: key.type for key in fields(Roles)}
-    for key, value in values.items():
-        if key not in types:
-            raise InputError(f"{path.name} has an unknown key {key!r}. {suggestion(key, types)}")
-        if not _has_type(value, types[key]):
-            expected = getattr(types[key], "__name__", "") if isinstance(types[key], type) else types[key]
-            raise InputError(f"{path.name}: {key} = {value!r} should be of type {expected}.")
-    if absent := [key for key in ("file", "outcome") if key not in values]:
-        raise InputError(f"{path.name} needs the key {absent[0]!r}, above any [section].")
+    _check(values, Roles, path.name)
+    for name, section in {"items": ItemsSection, "transcript": TranscriptSection}.items():
+        if values.get(name):
+            _check(values[name], section, f"[{name}] in {path.name}")
     if "pass_mark" in values and values.get("at_risk"):
         raise InputError(f"{path.name} gives both pass_mark and at_risk. Keep one.")
-    if values.get("bands", []) != sorted(set(values.get("bands", []))):
-        raise InputError(f"{path.name}: bands must rise, as in [10, 12, 14].")
     return Roles(**{"name": path.stem, **values})
 
 
-def write_roles(roles: Roles, path: Path) -> None:
-    """Save a cohort file, leaving out the keys that are not set."""
+def as_toml(roles: Roles) -> str:
+    """The text of a cohort file, leaving out the keys that are not set."""
     values = {key: value for key, value in asdict(roles).items() if value or (key == "pass_mark" and value == 0)}
-    write_atomically(path, tomli_w.dumps({"format": FORMAT, **values}).encode())
+    return tomli_w.dumps({"format": FORMAT, **values})
+
+
+def _check(values: dict[str, Any], section: type, where: str) -> None:
+    """Refuse an unknown key, a value of the wrong type, a missing key, and bands out of order."""
+    keys = {key.name: key for key in fields(section)}
+    for name, value in values.items():
+        if name not in keys:
+            raise InputError(f"{where} has an unknown key {name!r}. {suggestion(name, keys)}")
+        if not _has_type(value, kind := keys[name].type):
+            expected = kind.__name__ if isinstance(kind, type) else kind
+            raise InputError(f"{where}: {name} = {value!r} should be of type {expected}.")
+    for name, key in keys.items():
+        if name not in values and key.default is MISSING and key.default_factory is MISSING:
+            raise InputError(f"{where} needs the key {name!r}{', above any [section]' * (section is Roles)}.")
+    if values.get("bands", []) != sorted(set(values.get("bands", []))):
+        raise InputError(f"{where}: bands must rise, as in [10, 12, 14].")
 
 
 def _has_type(value: Any, expected: Any) -> bool:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+import pandas as pd
+
 from smallcohort.errors import InputError, suggestion
 
 ID_WORDS = frozenset(
@@ -16,6 +18,12 @@ NUMBERED_PERSON = re.compile(r"(student|pupil|candidate|roll|admission|registrat
 def fold(name: object) -> str:
     """The form in which two spellings are compared: lower case, single spaces, underscores as spaces."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().replace("_", " ").split())
+
+
+def fold_all(names: pd.Series) -> pd.Series:
+    """`fold` for a column of text. Blanks stay blank."""
+    plain = names.str.fullmatch("[!-^`-~]*") | names.isna()  # no space, underscore or accent: most ids
+    return names.str.lower().mask(~plain, names[~plain].map(fold))
 
 
 def words(header: object) -> list[str]:

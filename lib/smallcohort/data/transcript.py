@@ -6,11 +6,10 @@ import pandas as pd
 
 from smallcohort.data.cohort import Cohort
 from smallcohort.data.letters import holds_letters, letter_points
+from smallcohort.data.roles import TranscriptSection
 from smallcohort.data.spelling import find_column, fold
+from smallcohort.data.students import student_keys
 from smallcohort.errors import InputError, Unsuitable, suggestion
-
-REQUIRED = {"file": str, "student": str, "course": str, "grade": str, "final_course": str}
-OPTIONAL = {"instructor": str, "background": list, "bands": list}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,43 +67,30 @@ class Transcript:
 
 def read_transcript(cohort: Cohort) -> Transcript:
     """Read and check what the `[transcript]` section of a cohort file names."""
-    section = _checked_section(cohort)
+    section = TranscriptSection(**cohort.roles.transcript)
     keys = {"student": "student", "course": "Course", "instructor": "Instructor", "grade": "grade"}
-    wanted = {name: section[key] for key, name in keys.items() if key in section}
+    wanted = {name: getattr(section, key) for key, name in keys.items() if getattr(section, key)}
     if len({fold(header) for header in wanted.values()}) < len(wanted):
         raise InputError("[transcript] gives the same column two roles.")
-    table = cohort.read(section["file"], text=[header for name, header in wanted.items() if name != "grade"])
+    table = cohort.read(section.file, text=[header for name, header in wanted.items() if name != "grade"])
     columns = {name: table[find_column(header, table.columns, "the transcript")] for name, header in wanted.items()}
 
-    records = pd.DataFrame(columns).assign(grade=_grade_points(columns["grade"])).dropna(subset=["student", "Course"])
-    records["student"] = records["student"].map(fold)
+    records = pd.DataFrame(columns).assign(
+        grade=_grade_points(columns["grade"]), student=student_keys(columns["student"])
+    )
+    records = records.dropna(subset=["student", "Course"])
     for name in records.columns.intersection(["Course", "Instructor"]):
         records[name] = _one_spelling(records[name])
     # Sorted, so that the order of the file's rows has no effect.
     records = records.drop_duplicates().sort_values(list(records), ignore_index=True)
 
     courses = {fold(course): course for course in records["Course"].unique()}
-    if (final_course := courses.get(fold(section["final_course"]))) is None:
-        hint = suggestion(section["final_course"], courses.values())
-        raise InputError(f"The transcript has no course {section['final_course']!r}. {hint}")
+    if (final_course := courses.get(fold(section.final_course))) is None:
+        hint = suggestion(section.final_course, courses.values())
+        raise InputError(f"The transcript has no course {section.final_course!r}. {hint}")
     quartiles = records["grade"].quantile([0.25, 0.5, 0.75], interpolation="higher")
-    edges = section.get("bands") or cohort.roles.bands or sorted(set(quartiles))
-    return Transcript(records, _background(cohort, section.get("background", []), records), final_course, list(edges))
-
-
-def _checked_section(cohort: Cohort) -> dict:
-    section, types = cohort.roles.transcript, REQUIRED | OPTIONAL
-    for key, value in section.items():
-        if key not in types:
-            raise InputError(f"[transcript] has an unknown key {key!r}. {suggestion(key, types)}")
-        if not isinstance(value, types[key]):
-            raise InputError(f"[transcript]: {key} = {value!r} should be {'text' if types[key] is str else 'a list'}.")
-    if absent := [key for key in REQUIRED if key not in section]:
-        raise InputError(f"[transcript] needs the key {absent[0]!r}.")
-    bands = section.get("bands", [])
-    if not all(isinstance(edge, int | float) for edge in bands) or bands != sorted(set(bands)):
-        raise InputError("[transcript]: bands must be rising numbers, as in [10, 12, 14].")
-    return section
+    edges = section.bands or cohort.roles.bands or sorted(set(quartiles))
+    return Transcript(records, _background(cohort, section.background, records), final_course, list(edges))
 
 
 def _grade_points(column: pd.Series) -> pd.Series:

@@ -1,4 +1,4 @@
-"""Means, paired differences and shares, with 95% intervals."""
+"""Means and paired differences over splits, with 95% intervals."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from smallcohort.evaluation.intervals import Estimate
 
-def summarise(scores: pd.DataFrame, metric: str, by: Sequence[str], corrected: bool = True) -> pd.DataFrame:
+
+def summarise(scores: pd.DataFrame, metric: str, by: Sequence[str] = (), corrected: bool = True) -> pd.DataFrame:
     """Mean over splits with `low`, `high` and the two-sided `p` for a mean of zero.
 
     Splits share students, so the variance of the mean is s²(1/n + n_test/n_train), after Nadeau and Bengio (2003).
     `corrected=False` gives the usual s²/n, which describes only the luck of the splits.
     """
-    grouped = scores.groupby(list(by), sort=False)
+    grouped = scores.groupby(list(by) or np.zeros(len(scores)), sort=False)
     summary = grouped[metric].agg(["mean", "std", "count"])
     overlap = grouped["n_test"].mean() / grouped["n_train"].mean() if corrected else 0
     error = summary["std"] * np.sqrt(1 / summary["count"] + overlap)
@@ -22,7 +24,7 @@ def summarise(scores: pd.DataFrame, metric: str, by: Sequence[str], corrected: b
     p = 2 * stats.t.sf(t.abs(), summary["count"] - 1)
     return summary.assign(low=summary["mean"] - margin, high=summary["mean"] + margin, p=p)[
         ["mean", "low", "high", "p"]
-    ].reset_index()
+    ].reset_index(drop=not by)
 
 
 def paired(
@@ -48,25 +50,14 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def pooled(summary: pd.DataFrame) -> tuple[float, float, float]:
+def pooled(summary: pd.DataFrame) -> Estimate:
     """Mean, low and high over scenarios that share students: the bounds are averaged, as if errors moved together."""
-    mean, low, high = summary[["mean", "low", "high"]].mean()
-    return mean, low, high
+    return Estimate(*summary[["mean", "low", "high"]].mean())
 
 
-def contrast(
-    scores: pd.DataFrame, metric: str, first: pd.Series, second: pd.Series, by: str
-) -> tuple[float, float, float]:
+def contrast(scores: pd.DataFrame, metric: str, first: pd.Series, second: pd.Series, by: str) -> Estimate:
     """The mean of the rows marked `first` minus that of those marked `second`, split by split, pooled over `by`."""
     columns = [metric, "n_train", "n_test"]
     minuend, subtrahend = (scores[rows].groupby([by, "split"])[columns].mean() for rows in (first, second))
     differences = minuend.assign(difference=minuend[metric] - subtrahend[metric].reindex(minuend.index)).dropna()
     return pooled(summarise(differences.reset_index(), "difference", [by]))
-
-
-def share_interval(count: float, total: float) -> tuple[float, float, float]:
-    """A share with Wilson's interval."""
-    if not total:
-        return np.nan, np.nan, np.nan
-    interval = stats.binomtest(int(count), int(total)).proportion_ci(method="wilson")
-    return count / total, float(interval.low), float(interval.high)

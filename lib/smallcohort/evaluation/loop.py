@@ -1,23 +1,27 @@
 """The one evaluation loop: problems and models in, a tidy table of scores out."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from smallcohort.evaluation.compare import share_interval, summarise
+from smallcohort.compute.parallel import compute
+from smallcohort.errors import InputError
+from smallcohort.evaluation.compare import summarise
+from smallcohort.evaluation.intervals import share_interval
 from smallcohort.evaluation.metrics import class_metrics, number_metrics, risk_metrics
-from smallcohort.evaluation.parallel import compute
 from smallcohort.evaluation.search import Data, Fit, Kind, fit_setting, search, stripped
 from smallcohort.evaluation.splits import Split
 from smallcohort.models.model import Model
+from smallcohort.reprs import Short
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Problem:
     """A table, a target and the splits that every model shares. `labels` become columns of the results."""
 
@@ -29,6 +33,17 @@ class Problem:
     grade: Any = None
     pass_mark: float | None = None
     first_split: int = 0  # the number of the first split, where one study's splits are spread over several problems
+    earlier_grades: Sequence[str] = ()  # oldest first, for the baseline that reads the latest
+
+    def __repr__(self) -> str:
+        labels = [str(label) for label in self.labels.values()]
+        name = ", ".join(labels[:1] + [label for label in labels[1:] if label not in labels[0]])
+        sizes = f"{len(self.X):,} rows, {self.X.shape[1]} columns, {len(self.splits)} splits"
+        return f"{type(self).__name__}({name!r}, {sizes})"
+
+    def first(self, splits: int = 1) -> Self:
+        """The problem on its first few splits."""
+        return replace(self, splits=self.splits[:splits])
 
     @cached_property
     def data(self) -> Data:
@@ -37,8 +52,8 @@ class Problem:
         return Data(self.X, y, self.kind, grade, self.pass_mark)
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
+@dataclass(frozen=True, eq=False, repr=False)
+class Trial(Short):
     """One model on one split of one problem."""
 
     problem: Problem
@@ -53,6 +68,11 @@ class Trial:
     @property
     def labels(self) -> dict[str, Any]:
         return {**self.problem.labels, "model": self.model.name, "split": self.problem.first_split + self.number}
+
+    @property
+    def prepared_model(self) -> Model:
+        """The model with the encoder that it was given, if it came without one and needed it."""
+        return self.model if self.fit.prepare is None else replace(self.model, prepare=self.fit.prepare)
 
     @property
     def actual(self) -> np.ndarray:
@@ -72,11 +92,21 @@ class Trial:
         return (number_metrics if self.problem.kind == "number" else class_metrics)(self.actual, self.predicted)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """The trials of one run of the loop, as tables."""
+    """The trials of one run of the loop, as tables. `first + second` joins two runs, and changes neither."""
 
-    trials: list[Trial]
+    trials: tuple[Trial, ...]
+
+    def __add__(self, other: "Evaluation") -> "Evaluation":
+        known = {tuple(trial.labels.items()) for trial in self.trials}
+        if repeated := [trial.model.name for trial in other.trials if tuple(trial.labels.items()) in known]:
+            raise InputError(f"Both runs have scores for {repeated[0]!r} on the same split. Give one another name.")
+        return Evaluation(self.trials + other.trials)
+
+    def __repr__(self) -> str:
+        models = {trial.model.name for trial in self.trials}
+        return f"Evaluation({len(self.trials):,} trials of {len(models)} models; see .scores and .predictions)"
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -132,7 +162,7 @@ class Evaluation:
         Each model is fitted again with the setting that it chose; nothing is tuned. `data` has `.X` and `.y`.
         """
         tasks = [
-            (function, arguments, stripped(trial.model), trial.problem.data, trial.split, trial.fit.setting)
+            (function, arguments, stripped(trial.prepared_model), trial.problem.data, trial.split, trial.fit.setting)
             for trial in self.trials
         ]
         return self._labelled([dict(table.items()) for table in compute(_inspect, tasks, label)])
@@ -157,11 +187,21 @@ def evaluate(
     fixed = None if callable(models) else list(models)
     plan = []
     for problem in [problems] if isinstance(problems, Problem) else problems:
-        chosen = list(models(problem)) if callable(models) else fixed or []
-        named = [(model, stripped(model)) for model in chosen]
+        named = [
+            (model, stripped(model)) for model in named_models(models(problem) if callable(models) else fixed or [])
+        ]
         plan += [(problem, number, *pair) for number in range(len(problem.splits)) for pair in named]
     fits = compute(search, [(bare, problem.data, problem.splits[number]) for problem, number, _, bare in plan], label)
-    return Evaluation([Trial(*entry[:3], fit) for entry, fit in zip(plan, fits, strict=True)])
+    return Evaluation(tuple(Trial(*entry[:3], fit) for entry, fit in zip(plan, fits, strict=True)))
+
+
+def named_models(models: Iterable[Any]) -> list[Model]:
+    """A bare estimator is named after its class. Scores are told apart by name, so no two may share one."""
+    named = [model if isinstance(model, Model) else Model(type(model).__name__, model) for model in models]
+    for name, count in Counter(model.name for model in named).items():
+        if count > 1:
+            raise InputError(f"{count} models are named {name!r}. Give each its own name.")
+    return named
 
 
 def _inspect(

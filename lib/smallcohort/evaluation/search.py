@@ -1,5 +1,6 @@
 """One model on one split: choose a setting on the training rows, fit it, and predict the test rows."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from time import thread_time
 from typing import Any, Literal
@@ -9,15 +10,17 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from smallcohort.data.encoding import TableEncoder
 from smallcohort.evaluation.metrics import auc
 from smallcohort.evaluation.splits import Split
 from smallcohort.models.model import Model, response
+from smallcohort.reprs import Short
 
 Kind = Literal["risk", "classes", "number"]
 
 
-@dataclass(frozen=True, eq=False)
-class Data:
+@dataclass(frozen=True, eq=False, repr=False)
+class Data(Short):
     """What a fit reads. For the kind "risk", `y` is 1 for a student at risk; `grade` serves models that use it."""
 
     X: pd.DataFrame
@@ -27,18 +30,41 @@ class Data:
     pass_mark: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Short):
     """The chosen setting, its response on the test rows, and the CPU seconds for the one fit and for everything."""
 
     setting: dict[str, Any]
     response: np.ndarray
     fit_seconds: float
     search_seconds: float
+    prepare: Any = None  # what encoded the table for a bare estimator
 
 
 def search(model: Model, data: Data, split: Split) -> Fit:
     """Tune by AUC, accuracy or squared error, according to the kind of data, on pooled inner predictions."""
+    if model.prepare is None and not _is_plain(data.X):
+        # Nothing tells whether a pipeline or a reader's own class takes text and blanks, except trying it.
+        with suppress(Exception):
+            if not _is_bare_and_given_text(model.estimator, data.X):
+                return _search(model, data, split)
+        encoder = TableEncoder(scale="standard")
+        return replace(_search(replace(model, prepare=encoder), data, split), prepare=encoder)
+    return _search(model, data, split)
+
+
+def _is_plain(X: pd.DataFrame) -> bool:
+    return all(kind.kind in "biuf" for kind in X.dtypes) and not X.isna().any(axis=None)
+
+
+def _is_bare_and_given_text(estimator: Any, X: pd.DataFrame) -> bool:
+    """scikit-learn would take category codes such as "3" for quantities, and raise no error."""
+    nested = any(hasattr(value, "fit") for value in estimator.get_params().values())
+    has_text = any(kind.kind not in "biuf" for kind in X.dtypes)
+    return has_text and not nested and type(estimator).__module__.startswith(("sklearn.", "xgboost.", "catboost."))
+
+
+def _search(model: Model, data: Data, split: Split) -> Fit:
     start = thread_time()
     settings = model.settings
     setting = settings[int(np.argmax(_merits(model, data, split)))] if len(settings) > 1 else settings[0]
@@ -94,12 +120,12 @@ def _grid_responses(model: Model, data: Data, split: Split, fit: np.ndarray, che
 def _prepared(model: Model, data: Data, split: Split, rows: np.ndarray) -> tuple[Any, Any]:
     if model.prepare is None:
         return None, data.X.iloc[rows]
-    prepare = _seeded(model.prepare, split.seed)
+    prepare = seeded(model.prepare, split.seed)
     return prepare, prepare.fit_transform(data.X.iloc[rows], data.y[rows])
 
 
 def _estimator(model: Model, data: Data, split: Split) -> Any:
-    estimator = _seeded(model.estimator, split.seed)
+    estimator = seeded(model.estimator, split.seed)
     return estimator.set_params(pass_mark=data.pass_mark) if model.uses_grade else estimator
 
 
@@ -107,7 +133,8 @@ def _target(model: Model, data: Data) -> np.ndarray:
     return data.grade if model.uses_grade and data.grade is not None else data.y
 
 
-def _seeded(estimator: Any, seed: int) -> Any:
+def seeded(estimator: Any, seed: int) -> Any:
+    """A copy in which every `random_state` that was None is `seed`."""
     unset = [name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None]
     return clone(estimator).set_params(**dict.fromkeys(unset, seed))
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from smallcohort.data.students import deal_folds, student_codes
 from smallcohort.errors import Unsuitable
+from smallcohort.reprs import Short
 
 Rows = np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class Split:
+@dataclass(frozen=True, eq=False, repr=False)
+class Split(Short):
     """Training and test rows. `inner` holds (fit, check) pairs of training rows, on which settings are chosen."""
 
     train: Rows
@@ -64,6 +65,11 @@ def folds(
     return splits
 
 
+def first_folds(y: Any, k: int, splits: int, **options: Any) -> list[Split]:
+    """The first `splits` splits of repeated k-fold cross-validation. `options` are those of `folds`."""
+    return folds(y, k, -(-splits // len(folds(y, k, **options))), **options)[:splits]
+
+
 def leave_one_out(students: Any) -> list[Split]:
     """One split for each student, given their number or the student of each row."""
     codes = np.arange(students) if isinstance(students, int | np.integer) else student_codes(students)
@@ -73,16 +79,9 @@ def leave_one_out(students: Any) -> list[Split]:
     ]
 
 
-def student_codes(ids: Any) -> np.ndarray:
-    """Students numbered from 0. A row with a blank id is a student of its own."""
-    codes, known = pd.factorize(pd.Series(ids))
-    codes[codes < 0] = len(known) + np.arange((codes < 0).sum())
-    return codes
-
-
 def _students(y: Any, groups: Any, stratify: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each row's student, and each student's class (that of their first row)."""
-    students = np.arange(len(y)) if groups is None else student_codes(groups)
+    students = student_codes(groups, len(y))
     first_rows = np.unique(students, return_index=True)[1]
     if not stratify:
         return students, np.zeros(len(first_rows), dtype=int)
@@ -104,7 +103,5 @@ def _deal(
 ) -> Iterator[tuple[Rows, Rows]]:
     """Deal students into k folds like cards, class by class."""
     shuffled = random.permutation(np.unique(students[rows]))
-    fold = np.zeros(len(classes), dtype=int)
-    fold[shuffled[np.argsort(classes[shuffled], kind="stable")]] = np.arange(len(shuffled)) % k
-    for held_out in range(min(k, len(shuffled))):
-        yield rows[fold[students[rows]] != held_out], rows[fold[students[rows]] == held_out]
+    for held_out in deal_folds(shuffled[np.argsort(classes[shuffled], kind="stable")], students[rows], k):
+        yield np.delete(rows, held_out), rows[held_out]

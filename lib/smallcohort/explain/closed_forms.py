@@ -1,12 +1,31 @@
 """Exact Shapley values, (rows, players), of linear functions and kernel machines."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
+from sklearn import linear_model, svm
 
 from smallcohort.explain.game import Game
 
 SUPPORT_BLOCK = 128  # support vectors worked on at once
 FARTHEST = 100.0  # a kernel factor below exp(-100) is as good as zero, and can still be divided by
+LINEAR = (linear_model.LinearRegression, linear_model.Ridge, linear_model.ElasticNet, linear_model.HuberRegressor)
+
+
+def closed_form_values(model: Any, game: Game) -> np.ndarray | None:
+    """The values of an estimator of numbers; None where it has no closed form."""
+    if isinstance(model, LINEAR):
+        return linear(model.coef_, game)
+    if not isinstance(model, svm.SVC | svm.SVR) or hasattr(model, "predict_proba"):
+        return None
+    # scikit-learn keeps the number that gamma="scale" stands for only in `_gamma`.
+    support, weights, gamma = model.support_vectors_, model.dual_coef_[0], model._gamma
+    if model.kernel == "linear":
+        return linear(weights @ support, game)
+    if model.kernel == "poly" and model.degree == 2:
+        return quadratic_kernel(support, weights, gamma, model.coef0, game)
+    return radial_kernel(support, weights, gamma, game) if model.kernel == "rbf" else None
 
 
 def linear(slopes: np.ndarray, game: Game) -> np.ndarray:

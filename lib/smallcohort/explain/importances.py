@@ -10,8 +10,6 @@ from smallcohort.explain.shapley import draw_rows, shap_values
 from smallcohort.models.espa import ESPAClassifier
 from smallcohort.models.forest import ForestClassifier
 
-BACKGROUND_ROWS, EXPLAINED_ROWS = 8, 200
-
 
 def native_importances(pipeline: Pipeline, data: Data, split: Split) -> pd.DataFrame:
     """eSPA+'s weights or the forest's out-of-bag permutation importance. Other models have none."""
@@ -26,11 +24,13 @@ def native_importances(pipeline: Pipeline, data: Data, split: Split) -> pd.DataF
     return _table(data.X, "", np.zeros(data.X.shape[1])).iloc[:0]
 
 
-def importances(pipeline: Pipeline, data: Data, split: Split) -> pd.DataFrame:
-    """Native importances, and the mean absolute SHAP value over the test rows against a sample of training rows."""
-    rows = draw_rows(data.X.iloc[split.test], EXPLAINED_ROWS, split.seed)
-    background = draw_rows(data.X.iloc[split.train], BACKGROUND_ROWS, split.seed)
-    shap = shap_values(pipeline, rows, background, random_state=split.seed).importance
+def importances(
+    pipeline: Pipeline, data: Data, split: Split, explained_rows: int = 40, background_rows: int = 8, orders: int = 4
+) -> pd.DataFrame:
+    """Native importances, and the mean absolute SHAP value of some test rows against some training rows."""
+    rows = draw_rows(data.X.iloc[split.test], explained_rows, split.seed)
+    background = draw_rows(data.X.iloc[split.train], background_rows, split.seed)
+    shap = shap_values(pipeline, rows, background, orders=orders, random_state=split.seed).importance
     return pd.concat([native_importances(pipeline, data, split), _table(data.X, "SHAP", shap.to_numpy())])
 
 

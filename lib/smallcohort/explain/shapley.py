@@ -12,30 +12,14 @@ from sklearn.preprocessing import StandardScaler
 
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.errors import InputError
+from smallcohort.explain.black_box import black_box_values
+from smallcohort.explain.closed_forms import closed_form_values
 from smallcohort.explain.coding import CodedTable, check_tables, model_output
-from smallcohort.explain.exact import booster_values, exact_values
-from smallcohort.explain.first_layer import hidden_sums
-from smallcohort.explain.game import Game, Output
-from smallcohort.explain.sampling import enumerated, sampled, sampled_by_layer
+from smallcohort.explain.explanation import Explanation
+from smallcohort.explain.game import Game
+from smallcohort.explain.trees import booster_values, tree_values
 from smallcohort.models.boosting import CatBoostRegressor, XGBoostRegressor
-from smallcohort.models.dense import DenseClassifier
-from smallcohort.models.espa import Boxes, ESPAClassifier
 from smallcohort.models.voting import WeightedVotingRegressor
-
-FEW_PLAYERS = 8  # up to this many columns, every coalition is tried
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """`base + values.sum(axis=1)` is the model's output for each row."""
-
-    base: float  # the mean output over the background
-    values: pd.DataFrame  # the explained rows' index and columns, in the output's units
-
-    @property
-    def importance(self) -> pd.Series:
-        """Each column's mean absolute value."""
-        return self.values.abs().mean()
 
 
 def shap_values(
@@ -48,7 +32,7 @@ def shap_values(
 
     Values are exact for linear regressors, trees, forests, boosted regressors, SVMs with a linear, quadratic or radial
     kernel, votes of those, and any model of up to eight columns. Otherwise they are unbiased estimates from `orders`
-    random orders of the columns, and their reverses, for each background row. They always add up.
+    random orders of the columns, and their reverses. They always add up.
     """
     check_tables(rows, background)
     if orders < 1:
@@ -56,7 +40,7 @@ def shap_values(
     base = float(model_output(model, background).mean())
     solver = _Solver(len(rows), rows.shape[1], orders, random_state)
     values = solver.solve(model, pd.concat([rows, background], ignore_index=True), np.arange(rows.shape[1]))
-    return Explanation(base, pd.DataFrame(values, index=rows.index, columns=rows.columns))
+    return Explanation(base, pd.DataFrame(values, index=rows.index, columns=rows.columns), rows)
 
 
 def draw_rows(table: pd.DataFrame, count: int, random_state: int = 0) -> pd.DataFrame:
@@ -87,39 +71,20 @@ class _Solver:
             rest = model[-1] if len(model) == 2 else model[1:]
             return self.solve(rest, *_encode(model[0], X, owners))
 
-        if isinstance(model, ESPAClassifier):
-            return self._boxes(model, *_encode(model.encoder_, X, owners))
-
         table = CodedTable(pd.DataFrame(X))
-        game = self._game(table.codes, owners)
-        if isinstance(model, (XGBoostRegressor, CatBoostRegressor)):
+        game, values = self._game(table.codes, owners), None
+        if isinstance(model, XGBoostRegressor | CatBoostRegressor):
             values = booster_values(model, self._game(*_encode(model.encoder_, X, owners)))
-        else:
-            values = None if table.categories else exact_values(model, game)
+        elif not table.categories and (values := closed_form_values(model, game)) is None:
+            values = tree_values(model, game)
         if values is not None:
             return values
-        if isinstance(model, DenseClassifier) and self.players > FEW_PLAYERS and (layer := hidden_sums(model)):
-            return sampled_by_layer(layer, game, model_output(model, X), self.orders, self.seed)
-        if isinstance(X, pd.DataFrame):
-            return self._from_outputs(lambda codes: model_output(model, table.decode(codes)), game)
-        return self._from_outputs(lambda codes: model_output(model, codes), game)
-
-    def _boxes(self, model: ESPAClassifier, codes: np.ndarray, owners: np.ndarray) -> np.ndarray:
-        """eSPA+ on just the columns that have weight, with its own arithmetic: near ties between boxes are common."""
-        centroids, weights, shares = model.boxes_
-        used = weights > 0
-        boxes, columns = Boxes(centroids[:, used].copy(), weights[used], shares), np.flatnonzero(model.varying_)[used]
-        game = self._game(codes[:, columns], owners[columns])
-        return self._from_outputs(lambda mixed: boxes.probabilities(mixed.T.copy())[:, 1], game)
+        decode = table.decode if isinstance(X, pd.DataFrame) else np.asarray
+        return black_box_values(lambda codes: model_output(model, decode(codes)), game, self.orders, self.seed)
 
     def _game(self, codes: np.ndarray, owners: np.ndarray) -> Game:
         codes = np.ascontiguousarray(codes)
         return Game(codes[: self.rows], codes[self.rows :], owners, self.players)
-
-    def _from_outputs(self, output: Output, game: Game) -> np.ndarray:
-        if self.players <= FEW_PLAYERS:
-            return enumerated(output, game)
-        return sampled(output, game, self.orders, self.seed)
 
 
 def _encode(encoder: TableEncoder, X: Any, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

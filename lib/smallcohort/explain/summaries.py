@@ -1,4 +1,4 @@
-"""Explanations as tables to draw and to save. None links one student's feature values, so none rebuilds a record."""
+"""Explanations as tables to draw and to save. Those of many students link no student's values, so rebuild no record."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -6,15 +6,17 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from smallcohort.explain.shapley import Explanation
+from smallcohort.data.reading.columns import as_text
+from smallcohort.explain.explanation import Explanation
+from smallcohort.explain.shapley import draw_rows
 from smallcohort.explain.surrogate import Surrogate
 
 MOST_LEVELS = 12
 
 
-def swarm_table(explanation: Explanation, rows: pd.DataFrame, features: Sequence[str]) -> pd.DataFrame:
+def swarm_table(explanation: Explanation, features: Sequence[str], most: int = 400) -> pd.DataFrame:
     """`feature`, `shap`, and the `decile` of the row's value, which is blank for text. Each feature is sorted alone."""
-    tables = []
+    tables, rows = [], draw_rows(explanation.rows, most)
     for name in features:
         column = rows[name]
         decile = np.ceil(10 * column.rank(pct=True)) if column.dtype.kind in "biuf" else np.nan
@@ -23,11 +25,11 @@ def swarm_table(explanation: Explanation, rows: pd.DataFrame, features: Sequence
     return pd.concat(tables, ignore_index=True)
 
 
-def dependence_table(explanation: Explanation, rows: pd.DataFrame, features: Sequence[str]) -> pd.DataFrame:
+def dependence_table(explanation: Explanation, features: Sequence[str]) -> pd.DataFrame:
     """The `mean` SHAP value, and its 5th and 95th percentiles, at each `category` or each bin's mean `value`."""
     tables = []
     for name in features:
-        column, key = rows[name], "value"
+        column, key = explanation.rows[name], "value"
         if column.dtype.kind not in "iuf":
             column, key = column.where(column.isin(column.value_counts().index[:MOST_LEVELS])), "category"
         elif column.nunique() > MOST_LEVELS:
@@ -38,13 +40,11 @@ def dependence_table(explanation: Explanation, rows: pd.DataFrame, features: Seq
     return pd.concat(tables).reindex(columns=["feature", "value", "category", "mean", "low", "high"])
 
 
-def waterfall_table(values: pd.Series, most: int = 8) -> pd.DataFrame:
-    """One row's SHAP values, largest first, with all but `most` of them summed in a last row."""
-    ordered = values[values.abs().sort_values(ascending=False).index]
-    if len(ordered) > most + 1:
-        rest = pd.Series({f"{len(ordered) - most} other features": ordered.iloc[most:].sum()})
-        ordered = pd.concat([ordered.iloc[:most], rest])
-    return ordered.rename_axis("feature").reset_index(name="shap")
+def student_table(explanation: Explanation) -> pd.DataFrame:
+    """For the first row explained: each `feature`, its `value` as text, and its `shap` value, largest first."""
+    values = as_text(explanation.rows.astype(object).iloc[0]).fillna("blank")
+    table = pd.DataFrame({"value": values, "shap": explanation.values.iloc[0]}).rename_axis("feature")
+    return table.sort_values("shap", key=abs, ascending=False, kind="stable").reset_index()
 
 
 def lime_report(surrogates: Sequence[Surrogate], shap: pd.Series, top: int = 3) -> dict[str, float]:
@@ -61,3 +61,12 @@ def lime_report(surrogates: Sequence[Surrogate], shap: pd.Series, top: int = 3) 
         f"top {top} shared with SHAP": float(np.mean([len(a & shap_leaders) / len(a) for a in leaders])),
         "correlation with SHAP": pd.concat([mean, shap], axis=1).corr().iloc[0, 1],
     }
+
+
+def lime_beside_shap(surrogates: Sequence[Surrogate], explanation: Explanation, most: int = 5) -> pd.DataFrame:
+    """One student's largest LIME weights, with their range over the seeds, and the SHAP values of those features."""
+    lime = pd.DataFrame([each.weights for each in surrogates]).agg(["mean", "min", "max"]).T
+    lime = lime.loc[lime["mean"].abs().nlargest(most).index].rename(columns={"min": "low", "max": "high"})
+    shap = student_table(explanation).set_index("feature").loc[lime.index]
+    both = pd.concat({"LIME": lime, "SHAP": shap["shap"].to_frame("mean")}, names=["method", "feature"])
+    return both.reset_index().assign(feature=[f"{name} = {value}" for name, value in shap["value"].items()] * 2)

@@ -8,12 +8,14 @@ import pandas as pd
 
 from smallcohort.errors import InputError
 from smallcohort.explain.coding import CodedTable, check_tables, model_output
+from smallcohort.explain.explanation import Explanation
+from smallcohort.reprs import Short
 
 FEW_VALUES = 4  # a numeric column with no more values than this has no quartiles to speak of
 
 
-@dataclass(frozen=True)
-class Surrogate:
+@dataclass(frozen=True, eq=False, repr=False)
+class Surrogate(Short):
     """`intercept + weights.sum()` is the linear model's output for the student, and `output` the real model's."""
 
     weights: pd.Series  # by column: the change in output when the condition holds
@@ -21,6 +23,11 @@ class Surrogate:
     intercept: float
     output: float
     local_fit: float  # weighted R² of the linear model on the perturbed rows
+    student: pd.DataFrame
+
+    def to_shap(self) -> Any:
+        """The weights as a `shap.Explanation` of one row, for `shap.plots`."""
+        return Explanation(self.intercept, self.weights.to_frame().T, self.student).to_shap()
 
 
 def lime_surrogate(
@@ -53,4 +60,6 @@ def lime_surrogate(
     found = explainer.explain_instance(own, lambda codes: model_output(model, table.decode(codes)), num_samples=samples)
     weights = pd.Series(dict(found.local_exp[1])).sort_index().set_axis(table.columns)
     conditions = pd.Series(found.domain_mapper.discretized_feature_names, index=table.columns)
-    return Surrogate(weights, conditions, float(found.intercept[1]), float(found.predicted_value), float(found.score))
+    return Surrogate(
+        weights, conditions, float(found.intercept[1]), float(found.predicted_value), float(found.score), student
+    )

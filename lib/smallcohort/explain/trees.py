@@ -1,165 +1,90 @@
-"""Exact Shapley values of a sum of decision trees.
+"""Exact SHAP values of tree models, from `shap.TreeExplainer`. A text column's value is the sum of its dummies'."""
 
-A mix of two rows reaches a leaf only if each player on the path passes its tests in one of them. The leaf's value then
-goes to the players that only the explained row passes, and is taken from those that only the background row passes.
-Rows that fail the same players share the work, so the cost grows with rows plus background and not with their product.
-"""
-
-from math import comb
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numba import njit
+from sklearn import ensemble, tree
 
 from smallcohort.explain.game import Game
+from smallcohort.models.boosting import FEW_CATEGORIES, CatBoostRegressor, XGBoostRegressor
+from smallcohort.models.forest import ForestClassifier, ForestRegressor
+from smallcohort.shap_library import seeded_shap
 
-MOST_PLAYERS = 63  # on one path: each is a bit of an integer
-
-
-class Trees(NamedTuple):
-    """The nodes of all trees, end to end. A row goes left when its value is at most the threshold."""
-
-    roots: np.ndarray
-    left: np.ndarray  # negative at a leaf
-    right: np.ndarray
-    column: np.ndarray
-    threshold: np.ndarray
-    blank_left: np.ndarray  # whether a blank goes left
-    value: np.ndarray  # what a leaf adds to the output
+MOST_NODES = 2**15 - 1  # in one tree: TreeExplainer numbers them in 16 bits, and does not check
+_SCIKIT_LEARN = (
+    tree.DecisionTreeClassifier,
+    tree.DecisionTreeRegressor,
+    ensemble.RandomForestClassifier,
+    ensemble.RandomForestRegressor,
+)
 
 
-def tree_values(trees: Trees, game: Game) -> np.ndarray | None:
-    """Values, (rows, players); None if a path tests more than MOST_PLAYERS players."""
-    kinds = (np.int64, np.int64, np.int64, np.int64, np.float64, np.bool_, np.float64)
-    trees = Trees(*(np.array(part, dtype=kind) for part, kind in zip(trees, kinds, strict=True)))
-    depth = _depth(trees.roots, trees.left, trees.right)
-    longest = min(depth, game.players)
-    if longest > MOST_PLAYERS:
+def tree_values(model: Any, game: Game) -> np.ndarray | None:
+    """Values, (rows, players), of a tree, a forest or a bag of trees; None for any other estimator."""
+    if isinstance(model, ForestClassifier | ForestRegressor):
+        trees = _own_trees(model)
+    elif isinstance(model, _SCIKIT_LEARN) or (isinstance(model, ensemble.BaggingRegressor) and model.estimator is None):
+        trees, game = _scikit_learn_trees(model), _single_precision(game)
+    else:
         return None
-    # chance[a, b]: that a player comes after a given players and before b others, in a random order.
-    sizes = range(longest + 1)
-    chance = np.array([[1 / ((a + b + 1) * comb(a + b, a)) for b in sizes] for a in sizes])
-    points = np.ascontiguousarray(np.vstack([game.rows, game.background]).T, dtype=float)
-    values = np.zeros((game.players, len(game.rows)))
-    _descend(trees, points, game.owners.astype(np.int64), depth, chance, values)
-    return values.T / len(game.background)
+    if max(len(each["features"]) for each in trees) > MOST_NODES:
+        return None
+    # TreeExplainer rounds thresholds to 32 bits, which sends a value that lies on one astray. Their ranks are safe.
+    cuts = np.unique(np.concatenate([each["thresholds"] for each in trees]))
+
+    def ranks(values: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values))
+
+    ranked = [each | {"thresholds": ranks(each["thresholds"])} for each in trees]
+    return _explained({"trees": ranked}, replace(game, rows=ranks(game.rows), background=ranks(game.background)))
 
 
-@njit(cache=True)
-def _depth(roots: np.ndarray, left: np.ndarray, right: np.ndarray) -> int:
-    deepest = 0
-    pending = [(root, 0) for root in roots]
-    while pending:
-        node, depth = pending.pop()
-        deepest = max(deepest, depth)
-        if left[node] >= 0:
-            pending.append((left[node], depth + 1))
-            pending.append((right[node], depth + 1))
-    return deepest
+def booster_values(model: XGBoostRegressor | CatBoostRegressor, game: Game) -> np.ndarray | None:
+    """The same for a boosted regressor, whose game is played on the columns of its own encoder."""
+    if model.booster_ is None:
+        return np.zeros((len(game.rows), game.players))
+    if isinstance(model, XGBoostRegressor):
+        return _explained(model.booster_, _single_precision(game))
+    if any(len(levels or ()) >= FEW_CATEGORIES for levels in model.encoder_.levels_):
+        return None  # CatBoost then splits on statistics that can mix several columns
+    # Given a background, TreeExplainer misreads CatBoost's categories. CatBoost has the same algorithm built in.
+    return game.by_player(model.shap_values(game.rows, game.background))
 
 
-@njit(cache=True)
-def _descend(
-    trees: Trees, points: np.ndarray, owners: np.ndarray, depth: int, chance: np.ndarray, values: np.ndarray
-) -> None:
-    """Visit every node, keeping for each point the set of the path's players whose tests it fails."""
-    count, rows = points.shape[1], values.shape[1]
-    fails = np.zeros((depth + 1, count), np.int64)
-    path = np.zeros(len(chance), np.int64)
-    slots = np.full(1 << int(np.log2(count) + 3), -1)
-    scratch = np.empty((4, count), np.int64)
-    shares = np.empty((len(chance), rows))
-    # Each entry: a branch, the side to take, its depth, and the number of players above it.
-    pending = [(root, side, 0, 0) for root in trees.roots for side in (False, True) if trees.left[root] >= 0]
-    while pending:
-        branch, to_left, level, length = pending.pop()
-        node = trees.left[branch] if to_left else trees.right[branch]
-        if trees.left[node] < 0 and trees.value[node] == 0:
-            continue
-        column, place = trees.column[branch], 0
-        while place < length and path[place] != owners[column]:
-            place += 1
-        path[place], length = owners[column], max(length, place + 1)
-
-        tested, above, here = points[column], fails[level], fails[level + 1]
-        threshold, blank_left = trees.threshold[branch], trees.blank_left[branch]
-        for point in range(count):
-            goes_left = (tested[point] <= threshold) | (blank_left & np.isnan(tested[point]))
-            here[point] = above[point] | (np.int64(goes_left != to_left) << place)
-        if trees.left[node] >= 0:
-            pending.append((node, False, level + 1, length))
-            pending.append((node, True, level + 1, length))
-        else:
-            _share_leaf(trees.value[node], here, path[:length], chance, values, slots, scratch, shares)
+def _explained(model: Any, game: Game) -> np.ndarray:
+    with seeded_shap() as shap:
+        background = shap.maskers.Independent(game.background, max_samples=len(game.background))
+        explainer = shap.TreeExplainer(model, background, feature_perturbation="interventional")
+        return game.by_player(explainer.shap_values(game.rows, check_additivity=False))
 
 
-@njit(cache=True)
-def _share_leaf(
-    value: float,
-    fails: np.ndarray,
-    path: np.ndarray,
-    chance: np.ndarray,
-    values: np.ndarray,
-    slots: np.ndarray,
-    scratch: np.ndarray,
-    shares: np.ndarray,
-) -> None:
-    rows = values.shape[1]
-    kind, own, other, copies = scratch[0], scratch[1], scratch[2], scratch[3]
-    others = _distinct(fails[rows:], slots, other, kind)
-    copies[:others] = 0
-    for point in range(len(fails) - rows):
-        copies[kind[point]] += 1
-    owns = _distinct(fails[:rows], slots, own, kind)
-
-    shares[: len(path), :owns] = 0
-    for i in range(owns):
-        losers, loss = _size(own[i]), 0.0
-        for k in range(others):
-            if own[i] & other[k]:
-                continue
-            gainers, total = _size(other[k]), value * copies[k]
-            if losers:
-                loss += total * chance[gainers, losers - 1]
-            remaining = other[k]
-            while remaining:
-                shares[_lowest(remaining), i] += total * chance[gainers - 1, losers]
-                remaining &= remaining - 1
-        remaining = own[i]
-        while remaining:
-            shares[_lowest(remaining), i] = -loss
-            remaining &= remaining - 1
-    for place in range(len(path)):
-        totals, share = values[path[place]], shares[place]
-        for row in range(rows):
-            totals[row] += share[np.uint64(kind[row])]
+def _single_precision(game: Game) -> Game:
+    """The values as scikit-learn's and XGBoost's trees see them."""
+    rows, background = (part.astype(np.float32).astype(float) for part in (game.rows, game.background))
+    return replace(game, rows=rows, background=background)
 
 
-@njit(cache=True)
-def _distinct(sets: np.ndarray, slots: np.ndarray, found: np.ndarray, kind: np.ndarray) -> int:
-    """Count the distinct sets, listed in `found` and each one's place there in `kind`. `slots` is a hash table."""
-    count, last = 0, len(slots) - 1
-    for point in range(len(sets)):
-        slot = (sets[point] * 0x9E3779B1 >> 16) & last
-        while slots[slot] >= 0 and found[slots[slot]] != sets[point]:
-            slot = (slot + 1) & last
-        if slots[slot] < 0:
-            slots[slot], found[count] = count, sets[point]
-            count += 1
-        kind[point] = slots[slot]
-    slots[:] = -1
-    return count
+def _own_trees(forest: ForestClassifier | ForestRegressor) -> list[dict[str, np.ndarray]]:
+    nodes = forest.trees_
+    parts = nodes.left, nodes.right, nodes.right, nodes.feature, nodes.threshold, nodes.value / len(nodes)
+    return [_tree(*(part[nodes.nodes(number)] for part in parts)) for number in range(len(nodes))]
 
 
-@njit(cache=True)
-def _size(bits: int) -> int:
-    size = 0
-    while bits:
-        bits &= bits - 1
-        size += 1
-    return size
+def _scikit_learn_trees(model: Any) -> list[dict[str, np.ndarray]]:
+    """shap reads no bag of trees, and ignores where a tree sends blanks."""
+    members = getattr(model, "estimators_", [model])
+    subsets = getattr(model, "estimators_features_", [np.arange(model.n_features_in_)] * len(members))
+    trees = []
+    for nodes, subset in zip((member.tree_ for member in members), subsets, strict=True):
+        left, right = nodes.children_left, nodes.children_right
+        blank, feature = np.where(nodes.missing_go_to_left, left, right), subset[nodes.feature.clip(0)]
+        trees.append(_tree(left, right, blank, feature, nodes.threshold, nodes.value[:, 0] / len(members)))
+    return trees
 
 
-@njit(cache=True)
-def _lowest(bits: int) -> int:
-    return _size((bits & -bits) - 1)
+def _tree(*parts: np.ndarray) -> dict[str, np.ndarray]:
+    """One tree in shap's layout. Its output is the last column of the values: the number, or the second class."""
+    *links, values = parts
+    names = "children_left", "children_right", "children_default", "features", "thresholds"
+    return dict(zip(names, links, strict=True)) | {"values": values[:, -1:], "node_sample_weight": np.ones(len(values))}

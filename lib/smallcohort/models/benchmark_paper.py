@@ -1,4 +1,7 @@
-"""The eight models and grids of the small-data benchmark (Education Sciences 16(1):149, 2026), and those it lacks."""
+"""The eight models and grids of the small-data benchmark (Education Sciences 16(1):149, 2026), and those it lacks.
+
+Notebook 02 spells out the same, and a test keeps the two equal, so that 03 and 06 reuse its searches.
+"""
 
 from collections.abc import Container, Sequence
 
@@ -17,7 +20,8 @@ from smallcohort.models.risk import RiskModel
 from smallcohort.models.svm import PathSVC
 
 
-def _powers(lowest: int, highest: int) -> list[float]:
+def powers(lowest: int, highest: int) -> list[float]:
+    """Powers of ten, with both ends."""
     return [10.0**power for power in range(lowest, highest + 1)]
 
 
@@ -28,7 +32,7 @@ def _one_layer(*widths: int) -> list[tuple[int]]:
 # The paper uses MATLAB's defaults, under which only lassoglm and feedforwardnet scale their input.
 UNSCALED = TableEncoder(scale="capped")
 
-SVM = Model("SVM", PathSVC(kernel="poly", degree=2, gamma=1, coef0=1, max_iter=10**6), {"C": _powers(-4, 4)}, UNSCALED)
+SVM = Model("SVM", PathSVC(kernel="poly", degree=2, gamma=1, coef0=1, max_iter=10**6), {"C": powers(-4, 4)}, UNSCALED)
 FOREST = Model(
     "Random forest",
     ForestClassifier(),
@@ -36,7 +40,7 @@ FOREST = Model(
     TableEncoder(),
 )
 KNN = Model("kNN", JaccardNeighbours(), prepare=TableEncoder())
-LASSO = Model("Lasso GLM", LassoLogistic(), {"penalty": _powers(-7, 2)[::-1]}, TableEncoder(scale="standard"))
+LASSO = Model("Lasso GLM", LassoLogistic(), {"penalty": powers(-7, 2)[::-1]}, TableEncoder(scale="standard"))
 NETWORK = Model(
     "Neural network",
     DenseClassifier(activation="relu", solver="lbfgs", epochs=1000),
@@ -62,8 +66,8 @@ ESPA = Model(
     ESPAClassifier(),
     {
         "n_boxes": [2, 5, 7, 10, 15, 20, 25, 30, 40, 50],
-        "eps_entropy": [*_powers(-8, 0), 5.0, 10.0],
-        "eps_class": _powers(-8, -1),
+        "eps_entropy": [*powers(-8, 0), 5.0, 10.0],
+        "eps_class": powers(-8, -1),
     },
     TableEncoder(),
     refit=False,
@@ -73,7 +77,6 @@ PAPER_MODELS = [SVM, FOREST, KNN, LASSO, NETWORK, SHALLOW, LSTM, ESPA]
 XGBOOST = Model("XGBoost", XGBoostClassifier(subsample=0.8, random_state=None))
 CATBOOST = Model("CatBoost", CatBoostClassifier(n_estimators=100, random_state=None))
 MAJORITY = Model("Majority class", DummyClassifier(strategy="prior"))
-EXPLAINED_MODELS = [ESPA, FOREST, NETWORK, SVM]
 
 
 def risk_model(has_grade: bool) -> Model:

@@ -181,9 +181,12 @@ class CatBoostClassifier(_Classifier, _CatBoost):
 class CatBoostRegressor(_Regressor, _CatBoost):
     """CatBoost for a numeric outcome. Text columns are its native categories."""
 
-    def leaves(self, codes: np.ndarray) -> np.ndarray:
-        """The leaf, (rows, trees), that each row of `encoder_`'s output reaches."""
-        return self._ask(self.booster_.calc_leaf_indexes, codes)
+    def shap_values(self, rows: np.ndarray, background: np.ndarray) -> np.ndarray:
+        """CatBoost's interventional SHAP values, (rows, columns), for rows of `encoder_`'s output."""
+        from catboost import Pool
+
+        own, other = (Pool(self._input(part), np.zeros(len(part)), self._text_columns()) for part in (rows, background))
+        return self.booster_.get_feature_importance(own, "ShapValues", reference_data=other, thread_count=1)[:, :-1]
 
 
 def _outcome(y: ArrayLike, dtype: type | None) -> np.ndarray:

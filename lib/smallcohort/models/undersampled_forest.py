@@ -11,14 +11,6 @@ from smallcohort.data.encoding import TableEncoder
 from smallcohort.models.balanced import BalancedClassifier
 from smallcohort.models.forest import ForestClassifier
 
-# The paper names only the winner of its grid search. This grid holds that setting, and smaller ones for small cohorts.
-GRID: dict[str, list[Any]] = {
-    "max_depth": [4, 7, 11],
-    "max_samples": [0.3, 0.6],
-    "max_features": [0.3, 0.6],
-    "n_estimators": [50, 100],
-}
-
 
 class UndersampledForest(BalancedClassifier):
     """A forest on all of the smaller class and as many random rows of the larger. The defaults are the paper's.

@@ -4,6 +4,7 @@
 in the order of the table. Other keywords (`columns`, `height`, `sharex`, `sharey`) go to `style.panels`.
 """
 
+from itertools import cycle
 from textwrap import fill
 from typing import Any
 
@@ -34,20 +35,12 @@ def boxes(
 ) -> Figure:
     """The distribution of `x` for each category `y`, with its mean as a white diamond."""
     figure, parts = _category_panels(table, y, hue, panel, title, layout)
-    palette = colours(table[hue]) if hue else {name: COLOURS.get(name, BLUE) for name in table[y]}
     for axes, part in parts:
-        order = _order(table, part, y, layout)
+        rows = _by_row(table, part, y, hue, layout)
         sns.boxplot(
             part,
             x=x,
-            y=y,
-            hue=hue or y,
-            order=order,
-            hue_order=list(palette),
-            palette=palette,
-            orient="y",
-            dodge=bool(hue),
-            legend=bool(hue),
+            **rows,
             saturation=1,
             width=0.7,
             linewidth=0.8,
@@ -58,7 +51,7 @@ def boxes(
             ax=axes,
             meanprops={"marker": "D", "markersize": 3.5, "markerfacecolor": "white", "markeredgecolor": INK},
         )
-        _category_axes(axes, order, reference)
+        _category_axes(axes, rows["order"], reference)
     return finish(figure, xlabel or x, None)
 
 
@@ -85,19 +78,27 @@ def intervals(
     """
     figure, parts = _category_panels(table, y, hue, panel, title, layout)
     for axes, part in parts:
-        order = _order(table, part, y, layout)
-        for name, rows, heights, colour, marker in _dodged(table, part, y, hue, order, span=0.66):
-            if low in rows:
-                axes.hlines(heights, rows[low], rows[high], colors=colour, linewidth=1.4)
-            faces = np.where(rows[filled], colour, "white") if filled else colour
-            axes.scatter(rows[x], heights, 24, facecolors=faces, edgecolors=colour, marker=marker, label=name, zorder=3)
+        rows = _by_row(table, part, y, hue, layout)
+        levels = len(rows["hue_order"])
+        rows["dodge"] = rows["dodge"] and levels > 1 and 0.66 * (1 - 1 / levels)
+        marks: dict[str, Any] = {
+            "markers": [_MARKERS[n % len(_MARKERS)] for n in range(levels)] if hue else "o",
+            "linestyle": "none",
+        }
+        marks |= {"markersize": 4.5, "markeredgewidth": 1, "err_kws": {"linewidth": 1.4}, "ax": axes}
+        # seaborn works out intervals from observations, so each point comes as three: its value and its two bounds.
+        three = pd.concat([part.assign(**{x: part.get(name, part[x]).fillna(part[x])}) for name in (x, low, high)])
+        sns.pointplot(three, x=x, estimator=lambda v: v.iloc[0], errorbar=lambda v: v.iloc[[1, -1]], **rows, **marks)
+        if filled and not part[filled].all():
+            hollow = {"legend": False, "errorbar": None, "markerfacecolor": "white", "zorder": 3}
+            sns.pointplot(part[~part[filled]], x=x, **rows | marks | hollow)
         if log:
             _log_x(axes)
         if magnify:
             axes.set_xscale("symlog", linthresh=magnify, linscale=0.5)
             axes.xaxis.set_major_locator(FixedLocator([magnify * step for step in (-30, -10, -3, -1, 0, 1, 3, 10, 30)]))
             axes.xaxis.set_major_formatter(_PLAIN_NUMBERS)
-        _category_axes(axes, order, reference)
+        _category_axes(axes, rows["order"], reference)
     return finish(figure, xlabel or x, None)
 
 
@@ -115,12 +116,10 @@ def bars(
 ) -> Figure:
     """A bar for each category `y`, for counts and shares."""
     figure, parts = _category_panels(table, y, hue, panel, title, layout)
-    thickness = 0.75 / _levels_per_row(table, y, hue, panel)
     for axes, part in parts:
-        order = _order(table, part, y, layout)
-        for name, rows, heights, colour, _ in _dodged(table, part, y, hue, order, span=0.75):
-            axes.barh(heights, rows[x], thickness, color=colour, label=name)
-        _category_axes(axes, order, reference)
+        rows = _by_row(table, part, y, hue, layout)
+        sns.barplot(part, x=x, **rows, errorbar=None, saturation=1, width=0.75, ax=axes)
+        _category_axes(axes, rows["order"], reference)
     return finish(figure, xlabel or x, None)
 
 
@@ -146,12 +145,12 @@ def curves(
     figure, parts = panels(table, panel, title, **layout)
     palette = _palette(table, hue)
     for axes, part in parts:
-        for position, (name, colour) in enumerate(palette.items()):
-            rows = part[part[hue] == name] if hue else part
-            marker = _MARKERS[position % len(_MARKERS)] if len(rows) <= 20 else None
-            axes.plot(rows[x], rows[y], color=colour, marker=marker, markersize=4, label=name)
-            if low in rows and len(rows):
-                axes.fill_between(rows[x], rows[low], rows[high], color=colour, alpha=0.13, linewidth=0)
+        few = len(part) <= 20 * len(palette)
+        sns.lineplot(
+            part, x=x, y=y, **_by_hue(table, hue, few), dashes=False, estimator=None, markersize=4, mew=0, ax=axes
+        )
+        for name, rows in (part.groupby(hue) if hue else [(None, part)]) if low in part else ():
+            axes.fill_between(rows[x], rows[low], rows[high], color=palette[name], alpha=0.13, linewidth=0)
         if log:
             _log_x(axes)
             if part[x].nunique() <= 12:
@@ -177,13 +176,9 @@ def scatter(
     """One point for each row."""
     layout = {"height": 3.2 if panel else 4.2} | layout
     figure, parts = panels(table, panel, title, **layout)
-    palette = _palette(table, hue)
     for axes, part in parts:
         size, alpha = (30, 0.85) if len(part) < 150 else (10, 0.7) if len(part) < 1000 else (5, 0.3)
-        for position, (name, colour) in enumerate(palette.items()):
-            rows = part[part[hue] == name] if hue else part
-            marker = _MARKERS[position % len(_MARKERS)]
-            axes.scatter(rows[x], rows[y], size, colour, marker=marker, alpha=alpha, linewidths=0, label=name)
+        sns.scatterplot(part, x=x, y=y, **_by_hue(table, hue, True), s=size, alpha=alpha, linewidth=0, ax=axes)
         _guides(axes, reference, diagonal)
     return finish(figure, xlabel or x, ylabel or y)
 
@@ -209,16 +204,11 @@ def histograms(
         values = (table if layout.get("sharex", True) else part)[x].dropna()
         whole = (values % 1 == 0).all() and np.ptp(values) <= 120
         edges = np.arange(values.min() - 0.5, values.max() + 1) if whole else np.histogram_bin_edges(values, 25)
-        stacks = [part[part[hue] == name] if hue else part for name in palette]
-        axes.hist(
-            [rows[x] for rows in stacks],
-            edges.tolist(),
-            weights=[rows[weights] for rows in stacks] if weights else None,
-            stacked=True,
-            color=list(palette.values()),
-            label=list(palette) if hue else None,
-            rwidth=0.9,
-        )
+        bins = {"bins": edges.tolist(), "multiple": "stack", "shrink": 0.9, "alpha": 1, "linewidth": 0}
+        stacked = {"hue": hue, "hue_order": list(palette), "palette": palette, "legend": False} if hue else {}
+        sns.histplot(part, x=x, weights=weights, **stacked, **bins, ax=axes)
+        for name, colour in palette.items() if hue else ():
+            axes.fill([], [], color=colour, label=name)
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=bool(whole), steps=[1, 2, 5, 10]))
         if reference is not None:
             axes.axvline(reference, color=INK, linestyle="--", linewidth=0.9)
@@ -300,26 +290,29 @@ def _category_panels(
     return panels(table, panel, title, **({"height": max(1.5, rows * row_height + 0.6)} | layout))
 
 
-def _order(table: pd.DataFrame, part: pd.DataFrame, y: str, layout: dict[str, Any]) -> list[Any]:
-    return list((table if layout.get("sharey", True) else part)[y].unique())
+def _by_row(table: pd.DataFrame, part: pd.DataFrame, y: str, hue: str | None, layout: dict[str, Any]) -> dict[str, Any]:
+    """seaborn's arguments for one row a category. Without `hue`, models keep their colours and the rest is blue."""
+    order = list((table if layout.get("sharey", True) else part)[y].unique())
+    rows = {
+        "y": y,
+        "order": order,
+        "orient": "y",
+        "legend": bool(hue),
+        "dodge": bool(hue) and part[y].duplicated().any(),
+    }
+    if not hue and not any(name in COLOURS for name in order):
+        return rows | {"color": BLUE, "hue_order": [None]}
+    palette = colours(table[hue or y])
+    return rows | {"hue": hue or y, "hue_order": list(palette), "palette": palette}
 
 
-def _dodged(
-    table: pd.DataFrame, part: pd.DataFrame, y: str, hue: str | None, order: list[Any], span: float
-) -> list[tuple[Any, pd.DataFrame, np.ndarray, Any, str]]:
-    """For each hue: its name, rows, their heights (side by side within a category), colour and marker."""
-    heights = part[y].map(order.index).astype(float)
+def _by_hue(table: pd.DataFrame, hue: str | None, marked: bool) -> dict[str, Any]:
+    """seaborn's arguments for a colour and a marker for each value of `hue`."""
     if not hue:
-        return [(None, part, heights.to_numpy(), [COLOURS.get(name, BLUE) for name in part[y]], "o")]
+        return {"color": BLUE, "marker": "o" if marked else None}
     palette = colours(table[hue])
-    side_by_side = part[y].duplicated().any()
-    series = []
-    for position, (name, colour) in enumerate(palette.items()):
-        if (chosen := part[hue] == name).any():
-            shift = span * ((position + 0.5) / len(palette) - 0.5) if side_by_side else 0
-            marker = _MARKERS[position % len(_MARKERS)]
-            series.append((name, part[chosen], heights[chosen].to_numpy() + shift, colour, marker))
-    return series
+    markers = dict(zip(palette, cycle(_MARKERS), strict=False)) if marked else False
+    return {"hue": hue, "hue_order": list(palette), "palette": palette, "style": hue, "markers": markers}
 
 
 def _category_axes(axes: Axes, order: list[Any], reference: float | None) -> None:

@@ -1,36 +1,29 @@
 """Figures of SHAP values, from the tables of `explain.summaries`."""
 
+import warnings
 from textwrap import fill
 
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
-from smallcohort.plots.style import BLUE, GREY, INK, ORANGE, finish, new_figure, panels
+from smallcohort.plots.style import BLUE, GREY, finish, new_figure, panels
+from smallcohort.shap_library import seeded_shap
 
 
 def beeswarm(table: pd.DataFrame, *, title: str, xlabel: str) -> Figure:
-    """One point for each student and feature, spread out where they crowd, and coloured by the feature's value."""
-    features = table["feature"].unique()
+    """`shap.plots.beeswarm`: a point for each student and feature, coloured by the decile of the feature's value."""
+    wide = table.assign(place=table.groupby("feature").cumcount()).pivot(index="place", columns="feature")
+    features = list(wide["shap"])
     figure = new_figure(title, 0.45 * len(features) + 1.4, width=7.5)
     axes = figure.subplots()
-    cell = pd.cut(table["shap"], 120, labels=False)
-    place = table.groupby(["feature", cell]).cumcount()
-    offset = np.ceil(place / 2) * (-1.0) ** place
-    widest = offset.groupby(table["feature"]).transform("max").clip(lower=8)
-    height = pd.factorize(table["feature"])[0] + 0.4 * offset / widest
-    blank = table["decile"].isna()
-    points = axes.scatter(
-        table["shap"][~blank], height[~blank], 7, table["decile"][~blank], cmap="viridis", vmin=1, vmax=10, linewidths=0
-    )
-    if blank.any():
-        axes.scatter(table["shap"][blank], height[blank], 7, GREY, linewidths=0, label="A category, or blank")
-    axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
-    _name_rows(axes, list(features))
-    finish(figure, xlabel, None)
-    scale = figure.colorbar(points, ax=axes, label="The student's value", ticks=[1, 10], aspect=30, shrink=0.8)
-    scale.set_ticklabels(["Low", "High"])
+    with seeded_shap() as shap, warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # text has no decile
+        values = shap.Explanation(wide["shap"].to_numpy(), data=wide["decile"].to_numpy(), feature_names=features)
+        shap.plots.beeswarm(values, len(features), ax=axes, show=False, plot_size=None, s=7, color="viridis")
+    for each in figure.axes:
+        each.tick_params(labelsize=9)
+        each.yaxis.label.set_fontsize(9)
+    axes.set_xlabel(xlabel, size=9)
     return figure
 
 
@@ -49,23 +42,21 @@ def dependence(table: pd.DataFrame, *, title: str, ylabel: str) -> Figure:
 
 
 def waterfall(table: pd.DataFrame, *, base: float, title: str, xlabel: str) -> Figure:
-    """The steps from the base value to one student's prediction."""
-    figure = new_figure(title, 0.34 * len(table) + 1.7, width=7.5)
-    axes = figure.subplots()
-    ends = base + table["shap"].cumsum()
-    colours = np.where(table["shap"] < 0, ORANGE, BLUE)
-    bars = axes.barh(range(len(table)), table["shap"], 0.6, left=ends - table["shap"], color=colours)
-    axes.bar_label(bars, [f"{step:+.2f}".replace("-", "−") for step in table["shap"]], padding=4)
-    axes.vlines(ends[:-1], np.arange(len(table) - 1), np.arange(1, len(table)), color=GREY, linewidth=0.8)
-    axes.axvline(base, color=GREY, linestyle="--", linewidth=0.9, label=f"Base value {base:.2f}")
-    axes.plot(ends.iloc[-1], len(table) - 0.55, "^", color=INK, label=f"Prediction {ends.iloc[-1]:.2f}")
-    axes.use_sticky_edges = False
-    axes.margins(x=0.14)
-    _name_rows(axes, list(table["feature"]))
-    return finish(figure, xlabel, None)
+    """`shap.plots.waterfall`: the steps from the base value to one student's prediction, with that student's values."""
+    from matplotlib import pyplot, rc_context
 
-
-def _name_rows(axes: Axes, names: list[str]) -> None:
-    axes.set_yticks(range(len(names)), [fill(name, 36, max_lines=2, placeholder="…") for name in names])
-    axes.set_ylim(len(names) - 0.3, -0.6)
-    axes.tick_params(axis="y", length=0)
+    # shap draws on pyplot's current figure, with formulas in its own labels, so a user's dollar signs are escaped.
+    names, values = (table[name].str.replace("$", r"\$").to_numpy(object) for name in ("feature", "value"))
+    with seeded_shap() as shap, rc_context({"text.parse_math": True}):
+        figure = pyplot.figure()
+        shap.plots.waterfall(
+            shap.Explanation(table["shap"].to_numpy(), base, values, feature_names=names), 9, show=False
+        )
+        pyplot.close(figure)
+    for text in figure.findobj(Text):
+        text.set_fontsize(9)
+    figure.set_size_inches(7.5, 0.34 * min(len(table), 9) + 2)
+    figure.suptitle(fill(title, 75), x=0.01, ha="left")
+    figure.supxlabel(xlabel)
+    figure.set_layout_engine("constrained")
+    return figure

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from itertools import cycle
 from math import ceil
 from string import ascii_lowercase
 from textwrap import fill
 from typing import Any
+from zlib import crc32
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -18,6 +20,8 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 INDIGO, OLIVE, WINE, TEAL, PURPLE, SAND = "#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#B8A23C"
 INK, GREY, PALE = "#222222", "#8A8A8A", "#E6E6E6"
 PALETTE = [BLUE, ORANGE, GREEN, RED, PINK, SKY, INDIGO, OLIVE, WINE, TEAL, PURPLE, SAND]
+# For a reader's own models: none of these is any other model's.
+SPARE = ["#8C510A", "#EE3377", "#117733", "#7B68EE", "#FF9E8A", "#004D5C", "#99DD44", "#A50F15"]
 
 # A model, or a class of students, keeps its colour in every figure.
 _NAMES_BY_COLOUR = {
@@ -40,8 +44,8 @@ _NAMES_BY_COLOUR = {
         "Grid vote",
         "Least-squares vote",
     ],
-    INK: ["Latest grade", "Total score"],
-    GREY: ["Majority class", "Mean baseline"],
+    INK: ["Latest grade", "Total score", "Best of all five"],
+    GREY: ["Majority class", "Mean baseline", "One SVM, fixed in advance", "No pass mark"],
 }
 COLOURS = {name: colour for colour, names in _NAMES_BY_COLOUR.items() for name in names}
 
@@ -73,12 +77,16 @@ def style() -> AbstractContextManager[None]:
 
 
 def colours(names: Iterable[Any]) -> dict[Any, str]:
-    """A colour for each name: its own if it has one, and otherwise the next that is free."""
+    """A colour for each name. A newcomer among known models gets a spare one, chosen by its name so that it stays."""
     names = list(dict.fromkeys(names))
-    taken = {COLOURS.get(name) for name in names}
-    free = [colour for colour in PALETTE if colour not in taken] or PALETTE
-    others = [name for name in names if name not in COLOURS]
-    return {name: COLOURS.get(name) or free[others.index(name) % len(free)] for name in names}
+    if not any(name in COLOURS for name in names):
+        return dict(zip(names, cycle(PALETTE), strict=False))
+    chosen = {name: COLOURS[name] for name in names if name in COLOURS}
+    for name in (name for name in names if name not in COLOURS):
+        start = crc32(str(name).encode()) % len(SPARE)
+        spare = SPARE[start:] + SPARE[:start]
+        chosen[name] = next((colour for colour in spare if colour not in chosen.values()), spare[0])
+    return {name: chosen[name] for name in names}
 
 
 def new_figure(title: str, height: float, width: float = WIDTH) -> Figure:

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from smallcohort.data.reading.table import read_table
 from smallcohort.data.sources import public_file
-from smallcohort.data.table import read_table
 from smallcohort.errors import InputError
 
 

@@ -1,0 +1,1 @@
+"""Saving figures, running the notebooks, and the site."""

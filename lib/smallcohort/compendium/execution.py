@@ -1,0 +1,147 @@
+"""Execute one notebook with papermill in a fresh kernel of this interpreter, and clean it for saving."""
+
+import logging
+import os
+import re
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from papermill.exceptions import PapermillExecutionError
+from tqdm import tqdm
+
+from smallcohort.errors import InputError, NotebookFailed, Unsuitable, suggestion
+
+_KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+_METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
+
+
+def parameters_of(notebook: Path) -> dict[str, Any]:
+    """The plain values that a notebook's parameters cell sets."""
+    cells = [cell for cell in nbformat.read(notebook, 4).cells if "parameters" in cell.metadata.get("tags", [])]
+    values: dict[str, Any] = {}
+    for cell in cells:
+        try:
+            exec(cell.source, {}, values)
+        except Exception as error:
+            raise InputError(f"The parameters of {notebook.stem} must be plain values: {error}.") from error
+    return values
+
+
+def execute(
+    source: Path, parameters: Mapping[str, Any], folder: Path, environment: Mapping[str, str]
+) -> tuple[str, int, int]:
+    """Run a notebook for the output folder `folder`, and return it as text with nothing that varies between runs.
+
+    With the text come the numbers of results that it reused and computed.
+    An `InputError` or `Unsuitable` raised in a cell is raised here as such; anything else as `NotebookFailed`.
+    """
+    known = parameters_of(source)
+    if unknown := [name for name in parameters if name not in known]:
+        raise InputError(f"{source.stem} has no parameter {unknown[0]!r}. {suggestion(unknown[0], known)}")
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    notebook = nbformat.read(source, 4)
+    notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
+    notebook.metadata = _METADATA
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = []
+
+    with tempfile.TemporaryDirectory() as scratch, _progress(source.stem, Path(scratch) / "status") as status:
+        # Only the notebook's code and the progress text pass through the temporary folder, never its output.
+        nbformat.write(nbformat.from_dict(notebook), copy := Path(scratch) / source.name)
+        variables = {"SMALLCOHORT_OUT": str(folder), "SMALLCOHORT_PROGRESS": str(status), **environment}
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                executed = papermill.execute_notebook(
+                    str(copy),
+                    None,
+                    dict(parameters),
+                    progress_bar=False,
+                    kernel_manager_class=_manager(variables),
+                    shutdown_kernel="immediate",
+                )
+        except PapermillExecutionError as error:
+            raise _explained(source, error) from None
+        tally = status.with_suffix(".tally")
+        counts = list(map(int, tally.read_text(encoding="utf-8").split())) if tally.exists() else []
+    if any(cell.cell_type == "code" and cell.source and not cell.execution_count for cell in executed.cells):
+        raise KeyboardInterrupt  # papermill returns what it has when it is interrupted
+    return nbformat.writes(_cleaned(executed)) + "\n", sum(counts[::2]), sum(counts[1::2])
+
+
+def _manager(variables: Mapping[str, str]) -> type:
+    class OwnKernel(AsyncKernelManager):
+        """Ignores installed kernels, which may belong to another environment."""
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+            options["extra_arguments"] = [*options.get("extra_arguments", []), "--log-level=CRITICAL"]
+            await super().start_kernel(**options, env={**os.environ, **threads, **variables})
+
+    return OwnKernel
+
+
+def _explained(source: Path, error: PapermillExecutionError) -> Exception:
+    for kind in (Unsuitable, InputError):
+        if error.ename == kind.__name__:
+            return kind(error.evalue)
+    trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))  # without its colours
+    return NotebookFailed(f"{trace}\n{source.stem} failed in cell [{error.exec_count}]: {error.ename}: {error.evalue}")
+
+
+def _cleaned(notebook: Any) -> Any:
+    """Drop times, random ids and emptied progress bars. Warnings go to the terminal instead of the page."""
+    notebook.metadata = nbformat.from_dict(_METADATA)
+    notebook.nbformat_minor = 5
+    for position, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{position}"
+        cell.metadata = nbformat.from_dict({"tags": cell.metadata.tags} if cell.metadata.get("tags") else {})
+        kept: list[Any] = []
+        for output in cell.get("outputs", []):
+            if output.get("name") == "stderr":
+                print(output.text, end="", file=sys.stderr)
+            elif output.get("name") == "stdout" and kept and kept[-1].get("name") == "stdout":
+                kept[-1].text += output.text
+            elif output.get("data") != {}:
+                kept.append(output)
+        if cell.cell_type == "code":
+            cell.outputs = kept
+    return notebook
+
+
+@contextmanager
+def _progress(name: str, status: Path) -> Iterator[Path]:
+    """Show the text that the kernel writes to `status`: on one line in a terminal, and now and then in a log."""
+    status.touch()
+    done, terminal = threading.Event(), sys.stderr.isatty()
+    line = tqdm(desc=name, bar_format="{desc} {elapsed} {unit}", unit="", leave=False, disable=not terminal)
+
+    def follow() -> None:
+        while not done.wait(0.3 if terminal else 30):
+            line.unit = status.read_text(encoding="utf-8", errors="replace")
+            line.refresh()
+            if not terminal and line.unit:
+                print(f"{name} {line.unit}", file=sys.stderr, flush=True)
+
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    try:
+        yield status
+    finally:
+        done.set()
+        follower.join()
+        line.close()

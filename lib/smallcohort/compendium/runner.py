@@ -1,0 +1,158 @@
+"""Run the numbered notebooks, and put each one's output in place only when all of it has succeeded."""
+
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from smallcohort.compendium.execution import execute, parameters_of
+from smallcohort.data.roles import cohort_path, read_roles
+from smallcohort.data.sources import public_files
+from smallcohort.errors import InputError, Unsuitable
+from smallcohort.folders import check_folder, kept_notice, locked, make_private, replace_keeping_edits, set_aside
+from smallcohort.paths import INSTALLED, PROJECT, write_atomically
+
+# A notebook gets those of these that it declares.
+DEMO = {"cohorts": ["simulated"], "splits": 3, "simulated_size": 600, "simulated_years": 3, "lime_seeds": 2}
+PROTOCOL = "parameters.json"  # beside a notebook's results: the parameters that made them
+
+
+def run(
+    numbers: Sequence[str] = (),
+    *,
+    demo: bool = False,
+    cohort: Path | None = None,
+    out: Path | None = None,
+    splits: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    new_protocol: bool = False,
+) -> None:
+    """What `smallcohort run` does. Everything that can be checked is checked before the first notebook starts."""
+    notebooks = find_notebooks(numbers)
+    overrides: dict[str, Any] = (DEMO if demo else {}) | ({"splits": splits} if splits else {})
+    environment = {
+        "SMALLCOHORT_JOBS": str(jobs or ""),
+        "SMALLCOHORT_SCHEDULER": scheduler or "",
+        "SMALLCOHORT_CACHE": "",
+    }
+    folder = _output_folder(out, demo, cohort)
+    if folder == PROJECT and (departure := _departure(notebooks, splits, new_protocol)):
+        if out is not None:
+            raise InputError(f"{departure}, so the published results must stay as they are. Choose another --out.")
+        folder, environment["SMALLCOHORT_CACHE"] = PROJECT / "build" / "trial", str(PROJECT / ".cache")
+        print(f"{departure}, so this run goes to {folder}. The published results stay as they are.", flush=True)
+    if cohort is not None:
+        overrides["cohorts"] = [_checked_cohort(cohort, folder)]
+    elif not demo:
+        names = {name for notebook in notebooks for name in parameters_of(notebook).get("cohorts", [])}
+        public_files(sorted({file for name in names for file in read_roles(cohort_path(name)).public_files}))
+    if scheduler:
+        from smallcohort.compute.cluster import connect
+
+        with connect(scheduler):
+            pass
+
+    with locked(folder):
+        for notebook in notebooks:
+            declared = parameters_of(notebook)
+            parameters = {name: value for name, value in overrides.items() if name in declared}
+            if folder == PROJECT and (departure := _departure([notebook], None, new_protocol)):
+                raise InputError(f"{departure}: it was saved during this run.")
+            try:
+                outcome = run_notebook(notebook, parameters, folder, environment)
+            except Unsuitable as reason:
+                if folder == PROJECT:
+                    raise
+                # What an earlier run left must not pass for this cohort's.
+                outcome = f"skipped. {reason}{_install(notebook, None, folder)}"
+            print(f"{notebook.stem}: {outcome}", flush=True)
+    print(f"Notebooks, results and figures are in {folder}")
+
+
+def find_notebooks(numbers: Sequence[str] = (), folder: Path | None = None) -> list[Path]:
+    """The notebooks with these numbers or names, in order; all by default. A copy such as `02_a-Copy1` is none."""
+    every = sorted(
+        path for path in (folder or PROJECT).glob("notebooks/*") if re.fullmatch(r"\d\d_\w+\.ipynb", path.name)
+    )
+    names = {name: path for path in every for name in (path.name[:2], path.stem, path.name)}
+    if unknown := [number for number in numbers if number.zfill(2) not in names]:
+        raise InputError(f"There is no notebook {unknown[0]!r}. Choose from {', '.join(path.stem for path in every)}.")
+    return sorted({names[number.zfill(2)] for number in numbers}) or every
+
+
+def run_notebook(source: Path, parameters: Mapping[str, Any], folder: Path, environment: Mapping[str, str]) -> str:
+    """Execute a notebook, then replace its copy, results and figures under `folder`. A failure changes none."""
+    start, before, stage = time.monotonic(), source.read_bytes(), folder / ".cache" / "stage"
+    mirror = os.environ.get("SMALLCOHORT_DATA")
+    places = {"SMALLCOHORT_STAGE": str(stage), "SMALLCOHORT_DATA": str(Path(mirror).resolve()) if mirror else ""}
+    protocol = _as_json(parameters_of(source) | dict(parameters))
+    try:
+        text, reused, computed = execute(source, parameters, folder, {**environment, **places})
+        write_atomically(stage / "results" / source.stem / PROTOCOL, protocol.encode())
+        saved_meanwhile = folder == PROJECT and source.read_bytes() != before
+        kept = kept_notice([set_aside(source).name] if saved_meanwhile else []) + _install(source, text, folder)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+    tally = f" ({reused:,} results reused, {computed:,} computed)" * bool(reused + computed)
+    return f"done in {time.monotonic() - start:.0f} s{tally}{'.' * bool(kept)}{kept}"
+
+
+def _install(source: Path, text: str | None, folder: Path) -> str:
+    """Put a notebook and its staged output in place, or remove them all. Says which edited copy was kept."""
+    kept = []
+    if folder == PROJECT and text is not None:
+        write_atomically(source, text.encode())
+    else:
+        kept = replace_keeping_edits(folder, {f"notebooks/{source.name}": None if text is None else text.encode()})
+    for kind in ("results", "figures"):
+        shutil.rmtree(target := folder / kind / source.stem, ignore_errors=True)
+        if (staged := folder / ".cache" / "stage" / kind / source.stem).exists():
+            target.parent.mkdir(exist_ok=True)
+            shutil.move(staged, target)
+    return kept_notice(kept)
+
+
+def _departure(notebooks: Sequence[Path], splits: int | None, new_protocol: bool) -> str:
+    """How a run would differ from the full protocol, in words; empty if it would not."""
+    if splits:
+        return f"--splits {splits} is not the full protocol"
+    for notebook in notebooks:
+        values, saved = json.loads(_as_json(parameters_of(notebook))), PROJECT / "results" / notebook.stem / PROTOCOL
+        published = json.loads(saved.read_text("utf-8")) if saved.exists() and not new_protocol else values
+        for name in published | values:
+            if values.get(name) != published.get(name):
+                return f"{notebook.stem} has {name} = {values.get(name)}, and the protocol {published.get(name)}"
+    return ""
+
+
+def _as_json(parameters: Mapping[str, Any]) -> str:
+    return json.dumps(parameters, indent=1, ensure_ascii=False, default=str) + "\n"
+
+
+def _output_folder(out: Path | None, demo: bool, cohort: Path | None) -> Path:
+    if out is None and not (demo or cohort or INSTALLED):
+        return PROJECT
+    default = "demo" if demo else f"cohort-{cohort.stem}" if cohort else "public"
+    folder = (out or (Path.cwd() if INSTALLED else PROJECT) / "build" / default).resolve()
+    check_folder(folder)
+    if folder == PROJECT and (demo or cohort):
+        raise InputError("The project's own folder holds the public results. Choose another --out.")
+    return folder
+
+
+def _checked_cohort(path: Path, folder: Path) -> str:
+    """Load a cohort once, so that a fault in it stops the run at once, and keep a private one's output from git."""
+    from smallcohort.data.cohort import load_cohort
+
+    path = path if path.suffix or path.exists() else cohort_path(str(path))
+    cohort = load_cohort(path)
+    for need in ("at_risk", "earlier_grades", "features"):
+        getattr(cohort, need)
+    if cohort.private:
+        make_private(folder)
+    return str(path.resolve())

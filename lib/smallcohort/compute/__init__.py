@@ -1,0 +1,1 @@
+"""Running tasks: the cache, its keys, workers, a cluster and progress."""

@@ -1,0 +1,121 @@
+"""Run tasks on one core, all cores or a cluster, skipping those that the cache holds."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cache
+from typing import Any
+
+import psutil
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from threadpoolctl import threadpool_limits
+
+from smallcohort.compute.cache import Cache
+from smallcohort.compute.fingerprint import Fingerprinter, live_state
+from smallcohort.compute.progress import Progress, reporting_compilation
+from smallcohort.compute.sources import edited_while_running
+from smallcohort.paths import cache_folder
+
+States = tuple[tuple[str, str], ...]
+
+
+class _OtherState(Exception):
+    """A worker imports modules afresh, and so lacks what a notebook has set in one."""
+
+
+def compute(function: Callable[..., Any], tasks: Iterable[Sequence[Any]], label: str = "Computing") -> list[Any]:
+    """`function(*task)` for each task, in order. Each result is stored as it arrives, so a stopped run resumes.
+
+    Results are cached under the output folder; without one (see `paths.output_folder`) nothing is stored. Nor is
+    anything once the code has been edited under a running kernel, where a key might not describe the code that runs.
+    """
+    fingerprint = Fingerprinter()
+    keyed = [(fingerprint((function, tuple(task))), task) for task in tasks]
+    folder = None if edited_while_running() else cache_folder()
+    stored: Cache | dict[str, Any] = Cache(folder) if folder else {}
+    results = {}
+    for key, _ in keyed:
+        with suppress(KeyError):
+            results[key] = stored[key]
+    pending = {key: task for key, task in keyed if key not in results}
+
+    def run(backend: AbstractContextManager[Any], states: States) -> None:
+        calls = [
+            delayed(_call)(key, function, task, states, progress.flag)
+            for key, task in pending.items()
+            if key not in results
+        ]
+        with backend:
+            for key, result in Parallel(return_as="generator_unordered")(calls):
+                stored[key] = results[key] = result
+                progress.advance()
+
+    with Progress(label, len(pending), reused=len(results)) as progress:
+        try:
+            if pending:
+                run(_backend(len(pending)), tuple(fingerprint.states.items()))
+        except _OtherState as changed:
+            progress.label += f" on one core, as {changed} was changed here"
+            run(_workers(1), ())
+    return [results[key] for key, _ in keyed]
+
+
+def compute_one(function: Callable[..., Any], *arguments: Any) -> Any:
+    """One cached call."""
+    return compute(function, [arguments])[0]
+
+
+def on_this_machine(function: Callable[..., Any], tasks: Sequence[Sequence[Any]], jobs: int) -> list[Any]:
+    """`function(*task)` for each task, with nothing stored and nothing sent to a cluster."""
+    with _workers(_jobs(jobs) if jobs > 1 else 1):
+        return Parallel()(delayed(function)(*task) for task in tasks)
+
+
+def _jobs(default: int) -> int:
+    return int(os.environ.get("SMALLCOHORT_JOBS") or min(default, cpu_count()))
+
+
+def _backend(tasks: int) -> AbstractContextManager[Any]:
+    if scheduler := os.environ.get("SMALLCOHORT_SCHEDULER"):
+        from smallcohort.compute.cluster import connect
+
+        return connect(scheduler)
+    return _workers(_jobs(cpu_count()) if tasks > 1 else 1)
+
+
+def _workers(jobs: int) -> AbstractContextManager[Any]:
+    if jobs == 1:
+        return threadpool_limits(1)  # one thread everywhere, so that sums round the same way for any number of jobs
+    # No memory mapping: it would copy a user's data into a shared temporary folder.
+    options = {"inner_max_num_threads": 1, "max_nbytes": None, "initializer": exit_with, "initargs": (os.getpid(),)}
+    return parallel_config("loky", n_jobs=jobs, **options)
+
+
+def _call(key: str, function: Callable[..., Any], task: Sequence[Any], states: States, flag: str) -> tuple[str, Any]:
+    _check(states)
+    with reporting_compilation(flag):
+        return key, function(*task)
+
+
+@cache
+def _check(states: States) -> None:
+    for module, state in states:
+        with suppress(ImportError):
+            if live_state(module) == state:
+                continue
+        raise _OtherState(module)
+
+
+def exit_with(parent_id: int) -> None:
+    """End this process when another ends, even if that one is killed and cannot tell us."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,57 @@
+"""From the roles of a table's columns to the features that a model may use."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import pandas as pd
+
+from smallcohort.data.letters import holds_letters, letter_points
+from smallcohort.data.reading.columns import as_text
+from smallcohort.data.roles import Roles
+from smallcohort.data.spelling import find_column, names_an_id
+from smallcohort.errors import InputError
+
+
+def spelled_as_in(table: pd.DataFrame, roles: Roles, where: str) -> Roles:
+    """The roles with each column spelled as the table spells it. A column that it lacks is refused."""
+
+    def find(name: str) -> str:
+        return find_column(name, table.columns, where)
+
+    def present(names: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(map(find, names)))
+
+    outcome = find(roles.outcome)
+    if f"{outcome} (2)" in table:
+        raise InputError(f"Two columns are headed {outcome!r}. Rename the one that is not the outcome.")
+    return replace(
+        roles,
+        outcome=outcome,
+        id=roles.id and find(roles.id),
+        earlier_grades=present(roles.earlier_grades),
+        audit=present(roles.audit),
+        nominal=present(roles.nominal),
+        ignore=present(roles.ignore),
+        groups={group: present(names) for group, names in roles.groups.items()},
+        labels={find(name): label for name, label in roles.labels.items()},
+    )
+
+
+def set_aside(roles: Roles) -> dict[str, str]:
+    """The columns whose role keeps them from the models, each with its reason."""
+    reasons = dict.fromkeys(roles.ignore, "You asked to ignore it.")
+    reasons |= dict.fromkeys(roles.audit, "It is audited, and not used to predict.")
+    return reasons | ({roles.id: "It is the student id."} if roles.id else {}) | {roles.outcome: "It is the outcome."}
+
+
+def nominal_columns(table: pd.DataFrame, roles: Roles) -> list[str]:
+    """The columns whose numbers are codes: those named so, and those headed like `Course ID`."""
+    return [name for name in table if name in roles.nominal or names_an_id(name)]
+
+
+def as_features(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """The table with nominal codes as text, and letter grades as points."""
+    letters = {name: letter_points(column) for name, column in table.items() if holds_letters(column)}
+    features = table.assign(**letters | {name: as_text(table[name]) for name in nominal_columns(table, roles)})
+    features.attrs = {}
+    return features

@@ -1,0 +1,1 @@
+"""From the bytes of a file, as a school saved it, to a typed table."""

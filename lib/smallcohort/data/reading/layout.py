@@ -1,0 +1,232 @@
+"""Finding the table on a sheet: the header, the students' rows, and what is neither."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.data.reading.columns import BLANKS, MARK_CODES
+from smallcohort.data.reading.formats import Sheet, check_size
+from smallcohort.data.spelling import fold
+from smallcohort.errors import InputError
+
+SEARCHED_ROWS = 60
+BATCH_ROWS = 20_000
+EDGE_ROWS = 10
+INVISIBLE = "[\x00\u200b\u200e\u200f\u2060\ufeff]"
+NUMBER_LIKE = re.compile(r"[-+]?[\d.,]*\d\s*%?")
+
+GRADEBOOK_ROWS = (
+    r"points possible|possible points|max(imum|\.)? (points|marks?|score)|out of|manual posting|muted"
+    r"|student, test|test student"
+)
+SUMMARY_ROWS = (
+    r"((class|overall|group|grand|sub) ?)?(totals?|sum|averages?|avg|mean|median)"
+    r"|maximum|minimum|std\.? ?dev|standard deviation|média|moyenne|promedio|durchschnitt|mittelwert|summe|gesamt"
+)
+
+NumberedRow = tuple[int, list[str]]
+
+
+def find_table(sheet: Sheet) -> tuple[pd.DataFrame, list[str], int]:
+    """The cells under the header (as `tidy` leaves them, indexed by row number), the header, and its row number."""
+    rows = ((number, row) for number, row in enumerate(sheet.rows, 1) if any(row) and "".join(row).strip())
+    top = list(islice(rows, SEARCHED_ROWS))
+    if not top:
+        raise InputError("it is empty.")
+    header, position = _header([[_tidy_header(cell) for cell in row] for _, row in top])
+    header_row = top[position][0]
+    cells = _collect(chain(top[position + 1 :], rows), header, sheet)
+    header += [""] * (cells.shape[1] - len(header))
+    return cells, header, header_row
+
+
+def tidy(cells: pd.Series) -> pd.Series:
+    """Text cells as a categorical without stray spaces, so that later steps work on distinct values. Blank is ''."""
+    codes, distinct = pd.factorize(cells.fillna(""))
+    cleaned = distinct.str.replace(INVISIBLE, "", regex=True).str.replace("\u00a0", " ").str.strip()
+    if not cleaned.str.isascii().all():
+        cleaned = cleaned.str.normalize("NFC")
+    cleaned = cleaned.str.replace(r'^="(.*)"$', r"\1", regex=True)  # how exports protect leading zeros
+    merged, categories = pd.factorize(cleaned)
+    return pd.Series(pd.Categorical.from_codes(merged[codes], categories), index=cells.index)
+
+
+def name_columns(header: list[str], notes: list[str]) -> list[str]:
+    """A distinct name for every column."""
+    names: list[str] = []
+    seen: Counter[str] = Counter()
+    for position, cell in enumerate(header, 1):
+        name = first = _tidy_header(cell) or f"Column {position}"
+        while seen[name]:
+            seen[first] += 1
+            name = f"{first} ({seen[first]})"
+        if name != first:
+            notes.append(f"Two columns are headed {first!r}; the later one is called {name!r}.")
+        seen[name] += 1
+        names.append(name)
+    return names
+
+
+def student_rows(cells: pd.DataFrame, header: list[str], notes: list[str]) -> pd.DataFrame:
+    """Drop repeated headers, a gradebook's own rows, class averages and footnotes."""
+    filled = np.column_stack([(cells[column] != "").to_numpy() for column in cells])
+    echoes = np.column_stack([(cells[column] == name).to_numpy() for column, name in zip(cells, header, strict=True)])
+    echoes &= filled
+    repeated_header = echoes.sum(axis=1) >= max(sum(map(bool, header)), 1)
+    _refuse_missing_header(header, echoes[~repeated_header].any(axis=0))
+
+    dropped = repeated_header | _labelled_rows(cells, filled) | _subheadings(cells) | _footnotes(cells, filled)
+    if dropped.any():
+        numbers = _some(cells.index[dropped].tolist())
+        notes.append(f"Rows that hold headings, totals, notes or a test student were not counted: {numbers}.")
+    blank = np.column_stack([_is_blank(cells[column]) for column in cells])
+    return cells[~dropped & ~blank.all(axis=1)]
+
+
+def _some(row_numbers: list[int]) -> str:
+    return ", ".join(map(str, row_numbers[:10])) + (", ..." if len(row_numbers) > 10 else "")
+
+
+def _is_blank(cells: pd.Series) -> np.ndarray:
+    return cells.cat.categories.str.fullmatch("[-–—]*")[cells.cat.codes.to_numpy()]
+
+
+def _tidy_header(cell: str) -> str:
+    return " ".join(re.sub(INVISIBLE, "", unicodedata.normalize("NFC", cell)).split())
+
+
+def _header(rows: list[list[str]]) -> tuple[list[str], int]:
+    """The column names, and the position of the last row that they come from."""
+    filled = [sum(map(bool, row)) for row in rows]
+    if not any(filled):
+        raise InputError("it is empty.")
+    position = next(index for index, count in enumerate(filled) if count > max(filled) / 2)
+
+    def all_words(index: int) -> bool:
+        return index < len(rows) and not any(NUMBER_LIKE.fullmatch(cell) for cell in rows[index])
+
+    def above_numbers(index: int) -> bool:
+        return all_words(index) and not all(map(all_words, range(index + 1, min(index + 4, len(rows)))))
+
+    # A wide title, or a row of merged group headings, lies above a fuller row of words.
+    distinct = [len(set(row) - {""}) for row in rows]
+    while above_numbers(position + 1) and distinct[position + 1] > distinct[position]:
+        position += 1
+    above = rows[position - 1] if position and filled[position - 1] > 1 else []
+    if above_numbers(position + 1) and _fills_gaps(rows[position], rows[position + 1]):
+        above = rows[position]
+        position += 1
+    return _with_groups(rows[position], above), position
+
+
+def _fills_gaps(upper: list[str], lower: list[str]) -> bool:
+    """Whether `lower` names the columns that merged cells in `upper` leave blank."""
+    pairs = list(zip(upper, lower, strict=False))
+    return any(top and not bottom for top, bottom in pairs) and any(bottom and not top for top, bottom in pairs[1:])
+
+
+def _with_groups(header: list[str], above: list[str]) -> list[str]:
+    """Complete blank or repeated names from the row of group headings above them."""
+    counts = Counter(header)
+    names, group = [], ""
+    for name, heading in zip(header, chain(above, [""] * len(header)), strict=False):
+        group = heading or group
+        names.append(heading if not name else f"{group} {name}".strip() if counts[name] > 1 else name)
+    return names
+
+
+def _collect(rows: Iterator[NumberedRow], header: list[str], sheet: Sheet) -> pd.DataFrame:
+    batches: list[pd.DataFrame] = []
+    count, short = 0, []
+    while batch := list(islice(rows, BATCH_ROWS)):
+        numbers = [number for number, _ in batch]
+        cells = [row for _, row in batch]
+        if not batches and all(len(row) == len(header) + 1 and row[-1] for row in cells) and _numbered(cells):
+            header.insert(0, "")  # R writes no heading above its row numbers
+        width = len(header)
+        named = max(position for position, name in enumerate(header, 1) if name)
+        for number, row in batch:
+            if len(row) > width and "".join(row[width:]).strip():
+                raise InputError(
+                    f"row {number} has {len(row)} cells but the header has {width}. "
+                    f"Put quotation marks around a value that contains {sheet.separator!r}, or save the file as xlsx."
+                )
+            if width / 2 < len(row) < named:
+                short.append(number)
+            row[width:] = [""] * (width - len(row))
+        count += len(batch)
+        check_size(count, width)
+        batches.append(pd.DataFrame(np.array(cells, dtype=object), index=numbers, dtype="str"))
+    if not batches:
+        raise InputError("it has no rows under its header.")
+    if short:
+        sheet.notes.append(f"Rows with fewer cells than the header were read as ending in blanks: {_some(short)}.")
+    table = pd.concat(batches)
+    return pd.DataFrame({column: tidy(table[column]) for column in table})
+
+
+def _numbered(rows: list[list[str]]) -> bool:
+    return all(row[0] == str(number) for number, row in enumerate(rows, 1))
+
+
+def _refuse_missing_header(header: list[str], recurs_below: np.ndarray) -> None:
+    names = [name for name in header if name]
+    numbers = [name for name in names if NUMBER_LIKE.fullmatch(name)]
+    word_recurs = any(recurs and name not in numbers for name, recurs in zip(header, recurs_below, strict=True))
+    if recurs_below.sum() >= max(len(names) / 2, 2) and (word_recurs or len(set(numbers)) < len(numbers)):
+        raise InputError("its first row holds values, not column names. Add a header row.")
+
+
+def _labelled_rows(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
+    """Rows whose first cell says that they are no student."""
+    labelled = np.zeros(len(cells), dtype=bool)
+    first_filled = filled.argmax(axis=1)
+    position = np.arange(len(cells))
+    at_edge = (position < 3) | (position >= len(cells) - EDGE_ROWS)
+    for index in np.unique(first_filled):
+        column = cells.iloc[:, index].cat
+        labels, codes = column.categories.str.lower().str.rstrip(":. "), column.codes.to_numpy()
+        summary = np.asarray(labels.str.fullmatch(SUMMARY_ROWS))[codes]
+        if len(labels) <= len(cells) / 2:  # among categories, "Average" may well be an answer
+            summary &= at_edge & (np.bincount(codes)[codes] == 1)
+        for row in np.flatnonzero(summary):  # a student called Sum has other words beside that name
+            summary[row] = not any(re.search(r"[^\W\d]", cell) for cell in cells.iloc[row, index + 1 :])
+        labelled |= (first_filled == index) & (summary | np.asarray(labels.str.fullmatch(GRADEBOOK_ROWS))[codes])
+    # Moodle and others split the name in two.
+    if cells.shape[1] > 1:
+        for first, second in (("Test", "Student"), ("Student", "Test")):
+            labelled |= ((cells.iloc[:, 0] == first) & (cells.iloc[:, 1] == second)).to_numpy()
+    return labelled
+
+
+def _subheadings(cells: pd.DataFrame) -> np.ndarray:
+    """Rows of units or descriptions under the header: they have words wherever the students have numbers."""
+    top = cells.head(EDGE_ROWS).astype("str")
+    numeric = top.map(lambda cell: NUMBER_LIKE.fullmatch(cell) is not None)
+    worded = ~numeric & ~top.map(str.lower).isin(BLANKS + MARK_CODES)
+    of_numbers = numeric[2:].any() & ~worded[2:].any()
+    subheading = np.zeros(len(cells), dtype=bool)
+    for position in range(min(2, len(top))):
+        needed = 2 if top.iat[position, 0] else 1
+        if numeric.iloc[position].any() or (worded.iloc[position] & of_numbers).sum() < needed:
+            break
+        subheading[position] = True
+    return subheading
+
+
+def _footnotes(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
+    """Lines of prose under the table. A student who has only a name or an id so far is not one."""
+    footnote = np.zeros(len(cells), dtype=bool)
+    columns = filled.any(axis=0).sum()
+    for position in range(len(cells) - 1, max(len(cells) - EDGE_ROWS, 0), -1):
+        if filled[position].sum() > min(2, columns / 3 + 0.5):
+            break
+        text = fold(cells.iat[position, filled[position].argmax()])
+        prose = r"^[#*(`-]|:|^(notes?|source|end of|page|generated|exported|printed|confidential)\b|\b(rows|records)\b"
+        footnote[position] = bool(re.search(prose, text)) or len(text.split()) > 5
+    return footnote

@@ -1,0 +1,50 @@
+"""Who counts as one student. Splits, bootstraps, counts and joins all ask here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.data.reading.columns import BLANKS, as_text
+from smallcohort.data.spelling import fold_all
+from smallcohort.errors import InputError
+
+LEAST_TOLD_APART = 30  # names or rows that give fewer students than this are categories
+LONG_ROW = 8  # two students seldom agree in this many columns
+
+
+def student_keys(ids: Any) -> pd.Series:
+    """Ids in the form in which they are compared: without case or spacing, and blank for `n/a` and the like."""
+    keys = fold_all(as_text(pd.Series(ids)))
+    return keys.mask(keys.isin(BLANKS))
+
+
+def student_codes(ids: Any, n_rows: int | None = None) -> np.ndarray:
+    """Students numbered from 0. A row with a blank id is a student of its own, and with `ids=None` so is every row."""
+    if ids is None:
+        return np.arange(n_rows or 0)
+    ids = pd.Series(ids)
+    if n_rows is not None and len(ids) != n_rows:
+        raise InputError(f"groups needs an id for each of the {n_rows} rows, and has {len(ids)}.")
+    codes, known = pd.factorize(ids if ids.dtype.kind in "iuf" else student_keys(ids))
+    codes[codes < 0] = len(known) + np.arange((codes < 0).sum())
+    return codes
+
+
+def tell_apart(rows: pd.DataFrame, id_column: str, names: Sequence[str] = ()) -> np.ndarray:
+    """Each row's student: by id; failing that by the columns `names`; failing that, identical long rows are copies."""
+    if id_column:
+        return student_codes(rows[id_column])
+    for columns in ([list(names)] if names else []) + ([list(rows)] if rows.shape[1] >= LONG_ROW else []):
+        codes = rows.groupby(columns, dropna=False, sort=False, observed=True).ngroup().to_numpy()
+        if codes.max() >= LEAST_TOLD_APART:
+            return codes
+    return np.arange(len(rows))
+
+
+def deal_folds(order: np.ndarray, students: np.ndarray, k: int) -> list[np.ndarray]:
+    """Deal the students listed in `order` into up to `k` folds, like cards. Gives each fold's places in `students`."""
+    fold = np.zeros(students.max() + 1, dtype=int)
+    fold[order] = np.arange(len(order)) % k
+    return [np.flatnonzero(fold[students] == number) for number in range(min(k, len(order)))]

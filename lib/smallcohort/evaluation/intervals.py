@@ -1,0 +1,75 @@
+"""95% intervals from one set of students. Those over many splits are in `compare`."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special, stats
+
+Z = 1.96
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval. `f"{estimate:.2f}"` writes all three as prose."""
+
+    value: float
+    low: float
+    high: float
+
+    def __format__(self, form: str) -> str:
+        return f"{self.value:{form}} (95% interval {self.low:{form}} to {self.high:{form}})"
+
+
+def share_interval(count: float, total: float) -> Estimate:
+    """A share with Wilson's interval."""
+    if not total:
+        return Estimate(np.nan, np.nan, np.nan)
+    interval = stats.binomtest(int(count), int(total)).proportion_ci(method="wilson")
+    return Estimate(count / total, float(interval.low), float(interval.high))
+
+
+def bootstrap_interval(statistic: Callable[..., float], *columns: Any) -> Estimate:
+    """`statistic(*columns)`, with the percentile interval from 500 resamples of their rows."""
+    arrays = [np.asarray(column) for column in columns]
+    resampled = stats.bootstrap(arrays, statistic, n_resamples=500, paired=True, method="percentile", rng=0)
+    return Estimate(float(statistic(*arrays)), *map(float, resampled.confidence_interval))
+
+
+def auc_interval(at_risk: np.ndarray, score: np.ndarray, students: np.ndarray) -> Estimate:
+    """The AUC with DeLong's interval on the logit scale, counting each student once (Obuchowski 1997)."""
+    auc, influence = _influence(at_risk, score)
+    smaller = min(students_by_class(at_risk, students))
+    if not 0 < auc < 1:  # no pair is out of order, so there is no variance to go by: bound the share unseen
+        bound = (1 - 0.05 ** (1 / smaller)) / 2
+        return Estimate(auc, max(auc - bound, 0), min(auc + bound, 1))
+    margin = stats.t.ppf(0.975, max(smaller - 1, 1)) * _standard_error(influence, students) / (auc * (1 - auc))
+    low, high = special.expit(special.logit(auc) + np.array([-margin, margin]))
+    return Estimate(auc, float(low), float(high))
+
+
+def auc_gain(at_risk: np.ndarray, score: np.ndarray, rival: np.ndarray, students: np.ndarray) -> Estimate:
+    """The AUC of `score` minus that of `rival`, on the same students."""
+    (first, own), (second, other) = _influence(at_risk, score), _influence(at_risk, rival)
+    gain, margin = first - second, Z * _standard_error(own - other, students)
+    return Estimate(gain, max(gain - margin, -1), min(gain + margin, 1))
+
+
+def students_by_class(at_risk: np.ndarray, students: np.ndarray) -> tuple[int, int]:
+    return len(np.unique(students[at_risk])), len(np.unique(students[~at_risk]))
+
+
+def _influence(at_risk: np.ndarray, score: np.ndarray) -> tuple[float, np.ndarray]:
+    """The AUC, and how much each row moves it."""
+    ranks = stats.rankdata(score)
+    cases, others = at_risk.sum(), (~at_risk).sum()
+    ranked_above = (ranks[at_risk] - stats.rankdata(score[at_risk])) / others
+    ranked_below = 1 - (ranks[~at_risk] - stats.rankdata(score[~at_risk])) / cases
+    auc = float(ranked_above.mean())
+    influence = np.empty(len(score))
+    influence[at_risk] = (ranked_above - auc) / np.sqrt(cases * max(cases - 1, 1))
+    influence[~at_risk] = (ranked_below - auc) / np.sqrt(others * max(others - 1, 1))
+    return auc, influence
+
+
+def _standard_error(influence: np.ndarray, students: np.ndarray) -> float:
+    return float(np.linalg.norm(np.bincount(students, influence)))

@@ -1,0 +1,5 @@
+"""eSPA+."""
+
+from smallcohort.models.espa.classifier import ESPAClassifier
+
+__all__ = ["ESPAClassifier"]

@@ -1,0 +1,108 @@
+"""RiskModel's additive member: Bayesian linear regression that learns how many of its terms matter.
+
+Each coefficient is drawn from one of five normal distributions, from negligible to dominant, and the share of each is
+learnt too. So it acts like best-subset regression when one earlier grade says it all, and like ridge when many
+columns say a little. The sampler reads only cross-products, so its cost does not grow with the rows.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from smallcohort.models.risk.terms import Terms
+
+# A coefficient's prior variance, as a multiple of the noise variance.
+VARIANCES = np.array([1e-4, 2e-3, 1e-2, 6e-2, 1.0])
+# Dirichlet counts over those variances, for each `Family` of terms.
+PRIOR_COUNTS = np.array(
+    [
+        [2.0, 3.0, 3.0, 1.0, 0.4],  # trends and blanks
+        [8.0, 2.0, 0.7, 0.2, 0.05],  # bends and steps
+        [3.0, 3.0, 2.0, 0.5, 0.1],  # categories
+        [10.0, 1.0, 0.4, 0.1, 0.02],  # pairs
+        [1.0, 1.0, 1.0, 1.0, 0.5],  # the common factor
+    ]
+)
+BURN_IN, SWEEPS = 20, 100
+LEAST_NOISE = 1e-6  # keeps a perfect fit finite
+
+
+class AdditiveFitter:
+    """Fits the same terms to several centred `targets`, (rows, targets). It expands one fold's rows at a time."""
+
+    def __init__(
+        self, terms: Terms, codes: np.ndarray, targets: np.ndarray, folds: list[np.ndarray], random: np.random.Generator
+    ) -> None:
+        self.terms, self.codes, self.targets, self.folds, self.random = terms, codes, targets, folds, random
+        self.total = sum(self._cross_products(terms.expand(codes[rows]), rows) for rows in folds)
+
+    def fit(self, target: int) -> np.ndarray:
+        """The coefficients for one target, from all rows."""
+        return self._solve(self.total, len(self.codes), target)
+
+    def cross_fit(self, target: int) -> tuple[np.ndarray, np.ndarray]:
+        """Leave out each fold in turn: the mean coefficients, and each row's value from the fit that lacked it."""
+        fits, held_out = [], np.empty(len(self.codes))
+        for rows in self.folds:
+            block = self.terms.expand(self.codes[rows])
+            others = self.total - self._cross_products(block, rows)
+            fits.append(self._solve(others, len(self.codes) - len(rows), target))
+            held_out[rows] = block @ fits[-1]
+        return np.mean(fits, axis=0), held_out
+
+    def _cross_products(self, block: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        both = np.column_stack([block, self.targets[rows]])
+        return both.T @ both
+
+    def _solve(self, products: Any, n_rows: int, target: int) -> np.ndarray:
+        families = self.terms.families
+        kept = np.append(np.arange(len(families)), len(families) + target)
+        return _posterior_mean(products[np.ix_(kept, kept)], n_rows, families, self.random)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _posterior_mean(products: np.ndarray, n_rows: int, families: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Gibbs sampling. `products` holds the cross-products of the terms and, in the last place, the target."""
+    n_terms, n_sizes = len(families), len(VARIANCES)
+    coefficients, mean = np.zeros(n_terms), np.zeros(n_terms)
+    unexplained = products[-1].copy()  # each term's product with the residual
+    noise = products[-1, -1] / n_rows + LEAST_NOISE
+    shares, odds, spread = PRIOR_COUNTS.copy(), np.empty(n_sizes), np.empty(n_sizes)
+    for sweep in range(BURN_IN + SWEEPS):
+        counts, penalty = PRIOR_COUNTS.copy(), 0.0
+        for j in range(n_terms):
+            # Weigh each prior variance by how well it explains what the other terms leave.
+            signal = unexplained[j] + products[j, j] * coefficients[j]
+            for k in range(n_sizes):
+                spread[k] = VARIANCES[k] / (1 + VARIANCES[k] * products[j, j])
+            total, expected = 0.0, 0.0
+            for k in range(n_sizes):
+                evidence = np.exp(signal**2 * (spread[k] - spread[-1]) / (2 * noise))
+                odds[k] = shares[families[j], k] * np.sqrt(spread[k] / VARIANCES[k]) * evidence
+                total += odds[k]
+                expected += odds[k] * spread[k] * signal
+            if sweep >= BURN_IN:
+                mean[j] += expected / total / SWEEPS  # conditional means average with less noise than draws
+
+            # Draw one of the variances, then the coefficient.
+            size, ticket = 0, random.random() * total
+            while size < n_sizes - 1 and ticket > odds[size]:
+                ticket -= odds[size]
+                size += 1
+            drawn = signal * spread[size] + np.sqrt(noise * spread[size]) * random.standard_normal()
+            step, coefficients[j] = drawn - coefficients[j], drawn
+            for i in range(n_terms):
+                unexplained[i] -= products[j, i] * step
+            counts[families[j], size] += 1
+            penalty += drawn**2 / VARIANCES[size]
+
+        # Draw the noise variance, then each family's shares.
+        squared_error = products[-1, -1]
+        for j in range(n_terms):
+            squared_error -= coefficients[j] * (products[-1, j] + unexplained[j])
+        noise = (max(squared_error, 0.0) + penalty) / (2 * random.standard_gamma((n_rows + n_terms) / 2)) + LEAST_NOISE
+        for family in range(len(counts)):
+            for k in range(n_sizes):
+                shares[family, k] = random.standard_gamma(counts[family, k]) + 1e-12
+    return mean

@@ -1,0 +1,110 @@
+"""How features rank across splits and methods, from the table of `Evaluation.inspect(importances)`."""
+
+from collections.abc import Iterable, Mapping
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.data.cohort import Cohort
+from smallcohort.evaluation.metrics import auc
+
+TOP = 5
+FIT = ["scenario", "method", "split"]
+
+
+def ranked(importances: pd.DataFrame, cohorts: Iterable[Cohort], negligible: float) -> pd.DataFrame:
+    """Add `method`, the readable `feature`, `is_grade`, and within each fit its `share`, `rank` and `top`.
+
+    A feature with a `negligible` share is in no top five, however few are above it.
+    """
+    cohorts = list(cohorts)
+    grades = {(cohort.name, column) for cohort in cohorts for column in cohort.earlier_grades}
+    names = {(cohort.name, column): cohort.label(column) for cohort in cohorts for column in cohort.features}
+    table = importances.assign(
+        method=importances["model"] + " " + importances["measure"],
+        feature=[names[key] for key in zip(importances["cohort"], importances["column"], strict=True)],
+        is_grade=pd.MultiIndex.from_frame(importances[["cohort", "column"]]).isin(grades),
+        size=importances["importance"].abs(),
+    )
+    fits = table.groupby(FIT)
+    table["share"] = (table["importance"] / fits["size"].transform("sum")).fillna(0)
+    table["rank"] = fits["importance"].rank(ascending=False)
+    return table.assign(top=(table["rank"] <= TOP) & (table["share"] > negligible)).drop(columns="size")
+
+
+def profile(ranks: pd.DataFrame) -> pd.DataFrame:
+    """Over the splits: each feature's `mean` share, its quartiles `low` and `high`, and how often it is `top`."""
+    features = ranks.groupby(["scenario", "method", "feature"], sort=False)
+    shares = features["share"]
+    table = {"mean": shares.mean(), "low": shares.quantile(0.25), "high": shares.quantile(0.75)}
+    return pd.DataFrame(table | {"top": features["top"].mean()}).reset_index()
+
+
+def leaders(table: pd.DataFrame, by: str, count: int) -> pd.DataFrame:
+    """The rows of each scenario's `count` features with the highest mean of `by`, those features in that order."""
+    parts = []
+    for _, rows in table.groupby("scenario", sort=False):
+        order = rows.groupby("feature")[by].mean().nlargest(count).index
+        parts += [rows[rows["feature"] == feature] for feature in order]
+    return pd.concat(parts, ignore_index=True)
+
+
+def top_five(profiles: pd.DataFrame, negligible: float) -> pd.DataFrame:
+    """Each method's five features of highest mean share: one row for each scenario and rank."""
+    best = profiles.assign(rank=profiles.groupby(["scenario", "method"])["mean"].rank(method="first", ascending=False))
+    best = best[(best["rank"] <= TOP) & (best["mean"] > negligible)].astype({"rank": int})
+    wide = best.pivot(index=["scenario", "rank"], columns="method", values="feature")
+    return wide.loc[list(profiles["scenario"].unique())].reindex(columns=profiles["method"].unique()).fillna("–")
+
+
+def agreement(ranks: pd.DataFrame) -> pd.DataFrame:
+    """For each split and pair of methods, Spearman's `correlation` and the share of the top five in `common`."""
+    methods, rows = list(ranks["method"].unique()), []
+    wide = ranks.pivot(index=["scenario", "split", "column"], columns="method", values=["rank", "top"]).astype(float)
+    for (scenario, split), fit in wide.groupby(["scenario", "split"], sort=False):
+        correlation, top = fit["rank"][methods].corr().fillna(0).to_numpy(), fit["top"][methods].to_numpy()
+        common = top.T @ top / np.maximum(np.minimum.outer(top.sum(axis=0), top.sum(axis=0)), 1)
+        for (i, first), (j, second) in product(enumerate(methods), repeat=2):
+            rows.append((scenario, split, first, second, correlation[i, j], common[i, j]))
+    return pd.DataFrame(rows, columns=["scenario", "split", "method", "other", "correlation", "common"])
+
+
+def against_shuffled(real: pd.DataFrame, shuffled: pd.DataFrame, alpha: float, negligible: float) -> pd.DataFrame:
+    """How often each feature is in the top five with `real` and `shuffled` labels, and whether it `beats_noise`.
+
+    Splits share students, so a chance pattern recurs in them and frequency alone proves little. A feature beats noise
+    when its median importance is not negligible, and has a permutation p-value of at most `alpha` against the shuffles.
+    At 0.05 that takes 19 of them.
+    """
+    keys = ["scenario", "method", "feature"]
+    seen = real.groupby(keys, sort=False).agg(
+        real=("top", "mean"), typical=("importance", "median"), share=("share", "median")
+    )
+    null = shuffled.join(seen["typical"], on=keys).assign(as_high=lambda fits: fits["importance"] >= fits["typical"])
+    fits = null.groupby(keys, sort=False)
+    table = seen.join(fits["top"].mean().rename("shuffled"), how="inner")
+    table["p"] = (1 + fits["as_high"].sum()) / (1 + fits.size())
+    table["beats_noise"] = (table["p"] <= alpha) & (table["share"] > negligible)
+    return table[["real", "shuffled", "p", "beats_noise"]].reset_index()
+
+
+def commonest(tested: pd.DataFrame, count: int) -> pd.DataFrame:
+    """From `against_shuffled`, to draw: each method's `count` most frequent top features, under both kinds of label."""
+    keys = ["scenario", "method"]
+    top = tested.sort_values("real", ascending=False, kind="stable").groupby(keys).head(count)
+    top = top.sort_values(keys, kind="stable").assign(panel=lambda rows: rows["method"] + ": " + rows["scenario"])
+    top = top.melt(["panel", "feature", "beats_noise"], ["real", "shuffled"], "labels", "share")
+    real = top["labels"] == "real"
+    return top.assign(beats_noise=top["beats_noise"] & real, labels=top["labels"].str.capitalize() + " outcome")
+
+
+def recovery(ranks: pd.DataFrame, effects: Mapping[str, pd.Series]) -> pd.DataFrame:
+    """How well each fit's importances follow the true `effects` of its scenario, which only a simulation knows."""
+    truth = pd.concat(effects).loc[pd.MultiIndex.from_frame(ranks[["scenario", "column"]])]
+    fits = ranks.assign(effect=truth.to_numpy()).groupby(FIT, sort=False)
+    follows = fits.apply(lambda fit: fit["importance"].corr(fit["effect"], "spearman"))
+    outranks = fits.apply(lambda fit: float(auc(fit["effect"] > 0, fit["importance"])))
+    return pd.DataFrame(
+        {"Rank correlation with the true effect": follows, "Chance of ranking an effect above noise": outranks}
+    )

@@ -1,0 +1,1 @@
+"""Boruta selection: notebook 05."""

@@ -1,0 +1,1 @@
+"""The tiny cohort: notebook 07."""

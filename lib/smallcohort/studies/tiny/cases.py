@@ -1,0 +1,158 @@
+"""The small tables on which notebook 07 shows the protocol step by step, and descriptions of them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import leaves_list, linkage
+
+from smallcohort.compute.parallel import compute
+from smallcohort.data.bands import Bands, usable_bands
+from smallcohort.data.cohort import Cohort
+from smallcohort.data.students import student_codes
+from smallcohort.data.transcript import read_transcript
+from smallcohort.errors import Unsuitable
+from smallcohort.reprs import Short
+from smallcohort.studies.tiny.dendrogram import DendrogramSelector, column_tree
+from smallcohort.studies.tiny.protocol import Protocol
+from smallcohort.studies.tiny.sample import Sample, impute_and_scale
+
+FEWEST_STUDENTS = 12
+OUTCOME = "GRADE TO PREDICT"
+GROUPS, FEWEST_IN_GROUP = 6, 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Case(Short):
+    """One table. `on_file` counts its students before incomplete records were dropped."""
+
+    name: str
+    table: pd.DataFrame
+    bands: Bands
+    students: np.ndarray
+    on_file: int
+
+    def __post_init__(self) -> None:
+        if (count := len(np.unique(self.students))) < FEWEST_STUDENTS:
+            raise Unsuitable(f"{self.name} has {count} complete students, and {FEWEST_STUDENTS} are needed.")
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """The columns that are not mostly blank."""
+        features = self.table.loc[:, self.table.isna().mean() <= 0.5]
+        if not (features.nunique() > 1).any():
+            raise Unsuitable(f"Every column of {self.name} is mostly blank or constant.")
+        return features
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample.of(self.features, self.bands.codes, self.students)
+
+    @cached_property
+    def scaled(self) -> pd.DataFrame:
+        """The outcome and the features that vary, imputed and scaled on all rows as in the paper."""
+        values = np.column_stack([self.sample.y, self.sample.X])
+        scaled = pd.DataFrame(impute_and_scale(values, np.arange(len(values))), columns=[OUTCOME, *self.features])
+        return scaled.loc[:, scaled.max() > 0]
+
+    def indicator_count(self, most: int) -> int:
+        """At most half of the features, rounded up: the paper keeps three of the five in its narrow table."""
+        return min(most, (self.features.shape[1] + 1) // 2)
+
+    def indicators(self, most: int) -> list[str]:
+        """The key indicators on all rows, nearest first."""
+        features = self.scaled.iloc[:, 1:]
+        selector = DendrogramSelector(self.indicator_count(most)).fit(features.to_numpy(), self.sample.y)
+        return features.columns[selector.indicators_].tolist()
+
+
+def cases_of(cohort: Cohort, most: int = 70, drawn: int = 50) -> list[Case]:
+    """The two tables of a cohort's transcript, or else its own table. Of over `most` students, some are `drawn`."""
+    if not cohort.roles.transcript:
+        students = cohort.student_codes
+        rows = _few_enough(students, most, drawn)
+        bands = usable_bands(pd.Series(cohort.grade)[rows], cohort.band_edges, least=2)
+        table = cohort.readable_features[rows]
+        return [Case(cohort.name, table, bands, students[rows], len(np.unique(students[rows])))]
+
+    transcript = read_transcript(cohort)
+    records = transcript.records[_few_enough(student_codes(transcript.records["student"]), most, drawn)]
+    transcript, cases = replace(transcript, records=records), []
+    for unit, each in {"student": transcript.by_student(), "course taken": transcript.by_course()}.items():
+        bands, students = usable_bands(each.grade, transcript.edges, least=2), student_codes(each.students)
+        cases.append(Case(f"{cohort.name}, by {unit}", each.features, bands, students, records["student"].nunique()))
+    return cases
+
+
+def stacked(cases: Iterable[Case], describe: Callable[..., pd.DataFrame], *arguments: object) -> pd.DataFrame:
+    """`describe(case, *arguments)` for all cases, behind a column `table` that names the case."""
+    return _by_table({case.name: describe(case, *arguments) for case in cases})
+
+
+def scored(cases: Sequence[Case], protocol: Protocol, way: Callable[[Protocol, Sample], pd.DataFrame]) -> pd.DataFrame:
+    """`way(protocol, sample)` for all cases, each with as many indicators as it has room for."""
+    most = protocol.indicators
+    tasks = [(replace(protocol, indicators=most and case.indicator_count(most)), case.sample) for case in cases]
+    return _by_table(dict(zip((case.name for case in cases), compute(way, tasks, "Leaving out"), strict=True)))
+
+
+def _by_table(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(parts, names=["table"]).reset_index(level=0).reset_index(drop=True)
+
+
+def overview(case: Case) -> pd.DataFrame:
+    sizes = np.bincount(case.bands.codes)
+    counts = {"students on file": case.on_file, "kept": case.sample.n_students, "rows": len(case.table)}
+    bands = {"rows by band": " / ".join(map(str, sizes)), "no-information rate": sizes.max() / sizes.sum()}
+    return pd.DataFrame([counts | {"features": case.features.shape[1]} | bands])
+
+
+def attributes(case: Case) -> pd.DataFrame:
+    """Each column's type, number of values and share of blanks, and the code book of those that hold text."""
+    rows = []
+    for name, column in case.table.items():
+        numeric = column.dtype.kind in "biuf"
+        levels = [] if numeric else sorted(column.dropna().astype("str").unique())
+        book = "; ".join(f"{code} = {level}" for code, level in enumerate(levels))
+        facts = {"values": column.nunique(), "blank": column.isna().mean(), "used": name in case.features}
+        rows.append({"column": name, "type": "number" if numeric else "text", **facts, "codes": book})
+    return pd.DataFrame(rows)
+
+
+def blank_patterns(case: Case, most: int = 10) -> pd.DataFrame:
+    """The commonest patterns of blanks, each with the number of rows that have it."""
+    patterns, counts = np.unique(case.table.isna().to_numpy(), axis=0, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:most]
+    names = [
+        f"Pattern {place + 1}: {count} row{'s' * (count > 1)}" for place, count in enumerate(counts[commonest].tolist())
+    ]
+    return _tidy(pd.DataFrame(patterns[commonest].astype(int), names, case.table.columns))
+
+
+def clustered_means(case: Case) -> pd.DataFrame:
+    """Scaled values with rows and columns in dendrogram order. Neighbouring rows are averaged, to show no record."""
+    values = case.scaled.to_numpy()
+    rows, columns = leaves_list(linkage(values, "complete")), leaves_list(column_tree(values)[0])
+    groups = np.array_split(rows, min(GROUPS, case.sample.n_students // FEWEST_IN_GROUP))
+    means = {f"Group {place + 1}: {len(group)} rows": values[group].mean(axis=0) for place, group in enumerate(groups)}
+    return _tidy(pd.DataFrame(means, case.scaled.columns).T.iloc[:, columns])
+
+
+def column_merges(case: Case, count: int) -> pd.DataFrame:
+    """The columns and their roles beside SciPy's linkage matrix, which is one row shorter."""
+    names = case.scaled.columns
+    roles = ["Outcome", *np.where(names[1:].isin(case.indicators(count)), "Key indicator", "Other")]
+    merges = pd.DataFrame(column_tree(case.scaled.to_numpy())[0], columns=["left", "right", "height", "size"])
+    return pd.DataFrame({"column": names, "role": roles}).join(merges)
+
+
+def _few_enough(students: np.ndarray, most: int, count: int) -> np.ndarray:
+    everyone = np.unique(students)
+    drawn = np.random.default_rng(0).permutation(everyone)[:count]
+    return np.isin(students, everyone if len(everyone) <= most else drawn)
+
+
+def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.stack().rename_axis(["rows", "column"]).reset_index(name="value")

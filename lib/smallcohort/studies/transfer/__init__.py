@@ -1,0 +1,1 @@
+"""Transfer between year groups: notebook 08."""

@@ -1,0 +1,166 @@
+"""A training year group and a later one as a problem for the evaluation loop, and what differs between them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from smallcohort.data.cohort import Cohort
+from smallcohort.data.items import read_items
+from smallcohort.data.screening.identifiers import naming_columns
+from smallcohort.data.students import student_codes, tell_apart
+from smallcohort.errors import Unsuitable
+from smallcohort.evaluation.drift import band_counts, distance
+from smallcohort.evaluation.loop import Problem
+from smallcohort.evaluation.splits import Split, holdouts
+from smallcohort.studies.transfer.cleaning import FeatureCleaner
+from smallcohort.studies.transfer.forms import deal_items
+
+LEAST_PER_CLASS = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class YearGroups(Problem):
+    """Both year groups in one table, cleaned. The one split trains on the first and tests on the later."""
+
+    cohort: Cohort
+    students: np.ndarray  # a code for each row
+    total: pd.Series | None  # the total score of the test or, without items, the latest earlier grade
+    dropped: pd.Series  # why each dropped feature went
+    rates: list[str]  # the features that are skill rates
+
+    @property
+    def split(self) -> Split:
+        return self.splits[0]
+
+    @property
+    def prevalence(self) -> float:
+        """The share at risk in the training year group."""
+        return float(self.y[self.split.train].mean())
+
+    @property
+    def later_students(self) -> np.ndarray:
+        """The student of each later row, numbered from 0."""
+        return student_codes(self.students[self.split.test])
+
+    @property
+    def untested(self) -> int:
+        """How many rows have no answer at all, where there are items."""
+        return int(self.X[self.rates].isna().all(axis=1).sum()) if self.rates else 0
+
+    def mean_rates(self) -> pd.DataFrame:
+        """Each skill's mean rate in either group."""
+        rates = self.X[self.rates]
+        means = {
+            "training group": rates.iloc[self.split.train].mean(),
+            "later group": rates.iloc[self.split.test].mean(),
+        }
+        return pd.DataFrame(self.labels | {"skill": self.rates} | means)
+
+    def total_alone(self) -> "YearGroups":
+        """The same problem with the total score as its only feature."""
+        return replace(self, X=pd.DataFrame({"Total score": self.total}))
+
+    def summary(self) -> dict[str, Any]:
+        train, test = self.split.train, self.split.test
+        return self.labels | {
+            "later group": "next year" if self.cohort.later else "dealt",
+            "training rows": len(train),
+            "later rows": len(test),
+            "at risk, training": self.prevalence,
+            "at risk, later": self.y[test].mean(),
+            "features": self.X.shape[1],
+        }
+
+    def shifts(self) -> pd.DataFrame:
+        """For each feature, the total variation distance between the groups, and the later share of unseen values.
+
+        Numbers are compared in the training group's deciles, and a blank is a value like any other.
+        """
+        rows = []
+        for name, column in self.X.items():
+            counts = band_counts(column.iloc[self.split.train], column.iloc[self.split.test], parts=10)
+            unseen = counts["later"][counts["first"] == 0].sum() / len(self.split.test)
+            rows.append((name, distance(counts), 0.0 if pd.api.types.is_numeric_dtype(column) else unseen))
+        table = pd.DataFrame(rows, columns=["feature", "distance", "unseen"]).assign(**self.labels)
+        return table.sort_values("distance", ascending=False, kind="stable")
+
+
+def with_options(cohort: Cohort, **options: Any) -> Cohort:
+    """A built-in cohort again, with other options such as its `size`."""
+    return Cohort.open(replace(cohort.roles, options=cohort.roles.options | options), cohort.folder)
+
+
+def year_groups(
+    cohort: Cohort, cleaner: FeatureCleaner | None = None, tuning_share: float = 0.2, **labels: Any
+) -> YearGroups:
+    """Pair a cohort with its later year group, and clean the features by what the first alone shows.
+
+    With item answers, skill rates replace the items and the earlier grades. With answers and no later year group, the
+    students are dealt into two groups, and the items into two forms that one group each sits.
+    """
+    groups = [cohort, cohort.later] if cohort.later else [cohort]
+    y = np.concatenate([np.asarray(group.at_risk, dtype=int) for group in groups])
+    rows_of_both = pd.concat([group.rows for group in groups], join="inner", ignore_index=True)
+    students = tell_apart(
+        rows_of_both, cohort.roles.id, [name for name in naming_columns(cohort.left_out) if name in rows_of_both]
+    )
+    if cohort.later:
+        train, test = np.split(np.arange(len(y)), [len(cohort.features)])
+    else:
+        halves = holdouts(y, 1, test_share=0.5, groups=students)[0]
+        train, test = halves.train, halves.test
+    for rows, which in (train, "training"), (test, "later"):
+        if (fewest := np.bincount(y[rows], minlength=2).min()) < LEAST_PER_CLASS:
+            problem = f"{fewest} student(s) in its smaller class, and {LEAST_PER_CLASS} are needed"
+            raise Unsuitable(f"The {which} group of {cohort.name} has {problem}.")
+
+    features = [group.features for group in groups]
+    rates = pd.DataFrame(index=range(len(y)))
+    total = None
+    if cohort.roles.items:
+        rates, total, items = _skill_rates(cohort, train, test)
+        features = [table.drop(columns=[*items, *cohort.earlier_grades], errors="ignore") for table in features]
+    X = pd.concat(features, join="inner", ignore_index=True)
+    if total is None and cohort.earlier_grades:
+        total = X.get(cohort.earlier_grades[-1])
+    unshared = {name: "in one year group only" for table in features for name in table if name not in X}
+    unshared |= {name: reason for name, reason in cohort.left_out.items() if name in unshared}
+
+    # Of correlated columns the cleaner keeps the first, which should be the latest grade.
+    grades = [name for name in reversed(cohort.earlier_grades) if name in X]
+    X = X[[*grades, *X.columns.drop(grades)]]
+    if len(set(map(cohort.label, X.columns))) == X.shape[1]:
+        X = X.rename(columns=cohort.label)
+    cleaner = clone(cleaner or FeatureCleaner()).fit(X.iloc[train])
+    X = pd.concat([rates, cleaner.transform(X)], axis=1)
+    if X.columns.empty:
+        raise Unsuitable(f"Cleaning leaves {cohort.name} with no feature.")
+    tuning = holdouts(y[train], 1, test_share=tuning_share, groups=students[train])[0]
+    return YearGroups(
+        {"cohort": cohort.name, **labels},
+        X,
+        y,
+        [Split(train, test, ((train[tuning.train], train[tuning.test]),))],
+        cohort=cohort,
+        students=students,
+        total=total,
+        dropped=pd.Series(unshared | cleaner.dropped_.to_dict(), dtype="str"),
+        rates=list(rates),
+    )
+
+
+def _skill_rates(cohort: Cohort, train: np.ndarray, test: np.ndarray) -> tuple[pd.DataFrame, pd.Series, list[str]]:
+    """Each row's skill rates and total rate, and the names of all the items."""
+    items = read_items(cohort)
+    if cohort.later:
+        sittings = [items.answers, read_items(cohort, later=True).answers.set_axis(test)]
+    else:
+        forms = deal_items(items, np.random.default_rng(0))
+        sittings = [items.answers.loc[rows, form] for rows, form in zip((train, test), forms, strict=True)]
+    encoder = items.encoder.fit(sittings[0])
+    rates = pd.concat(map(encoder.transform, sittings)).sort_index()
+    total = pd.concat(map(encoder.total_rate, sittings)).sort_index()
+    return rates, total, [name for answers in sittings for name in answers]

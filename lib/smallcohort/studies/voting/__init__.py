@@ -1,0 +1,1 @@
+"""The voting regressor: notebook 04."""

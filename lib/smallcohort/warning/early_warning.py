@@ -1,0 +1,90 @@
+"""EarlyWarning: from last year's table and this year's to a list of who needs help."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from smallcohort.data.roles import Roles
+from smallcohort.errors import InputError, check_count
+from smallcohort.warning.assessment import Assessment
+from smallcohort.warning.forecast import Forecast, forecast
+from smallcohort.warning.report import Report
+from smallcohort.warning.years import Years, prepare
+
+
+@dataclass(frozen=True)
+class EarlyWarning:
+    """The options of `smallcohort assess`, under the same names. Nothing is stored until a report is written.
+
+    `assess` is `prepare`, then `forecast`, then `report`. `repeats` and `seed` are those of the cross-validation.
+    """
+
+    outcome: str
+    pass_mark: float | str | None = None
+    at_risk: Sequence[str | float] = ()
+    id: str | None = None
+    ignore: Sequence[str] = ()
+    group: Sequence[str] = ()
+    nominal: Sequence[str] = ()
+    capacity: int | None = None
+    repeats: int = 2
+    seed: int = 0
+    cohort_file: Roles | None = field(default=None, repr=False)  # its name, labels and feature groups are kept
+
+    def __post_init__(self) -> None:
+        check_count("repeats", self.repeats)
+        if self.capacity is not None:
+            check_count("capacity", self.capacity)
+
+    @classmethod
+    def from_roles(cls, roles: Roles, **changes: Any) -> Self:
+        """With the options that a cohort file gives."""
+        options = (
+            roles.outcome,
+            roles.pass_mark,
+            roles.at_risk,
+            roles.id or None,
+            roles.ignore,
+            roles.audit,
+            roles.nominal,
+        )
+        return replace(cls(*options, cohort_file=roles), **changes)
+
+    def assess(self, past: pd.DataFrame, current: pd.DataFrame | None = None) -> Report:
+        """Learn from `past`, test on students held out of it, and rank `current`, or else the past students."""
+        years = self.prepare(past, current)
+        return self.report(years, self.forecast(years))
+
+    def prepare(self, past: pd.DataFrame, current: pd.DataFrame | None = None) -> Years:
+        """Give each column its role, leave out the unsafe ones, and bring this year's into line with last year's."""
+        if not isinstance(past, pd.DataFrame) or not isinstance(current, pd.DataFrame | None):
+            raise InputError("EarlyWarning takes DataFrames. Open a file with smallcohort.read_table.")
+        file, later = past.attrs.get("file", ""), "" if current is None else current.attrs.get("file", "")
+        roles = replace(
+            self.cohort_file or Roles(file, self.outcome, Path(file).stem),
+            file=file,
+            later=later,
+            outcome=self.outcome,
+            pass_mark=self.pass_mark,
+            id=self.id or "",
+            at_risk=_listed(self.at_risk),
+            ignore=_listed(self.ignore),
+            audit=_listed(self.group),
+            nominal=_listed(self.nominal),
+        )
+        return prepare(past, current, roles)
+
+    def forecast(self, years: Years) -> Forecast:
+        """Every student's risk, from a model that never saw that student."""
+        return forecast(years, self.repeats, self.seed)
+
+    def report(self, years: Years, risks: Forecast) -> Report:
+        """Judge the risks, and flag as many students as there are places."""
+        return Report(Assessment(years, risks, self.capacity))
+
+
+def _listed(names: Any) -> list[Any]:
+    return [names] if isinstance(names, str | int | float) else list(names or ())

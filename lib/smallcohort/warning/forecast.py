@@ -1,0 +1,112 @@
+"""Risks from models that never saw the student: by cross-validation for last year, and one full fit for this year."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.compute.parallel import on_this_machine
+from smallcohort.data import spelling
+from smallcohort.evaluation.splits import folds
+from smallcohort.models.risk import RiskModel
+from smallcohort.reprs import Short
+from smallcohort.warning.single_column import best_column
+from smallcohort.warning.years import Years
+
+FOLDS = 5
+WORKERS = 2  # the full fit takes as long as the folds together, so more would add memory and no speed
+# With more rows, repeats and then folds add time but no precision.
+ROWS_FOR_REPEATS = 2_000
+ROWS_FOR_FIVE_FOLDS = 50_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores(Short):
+    """For each row: its risk, its expected grade, and each column's contribution to the log-odds of risk."""
+
+    risk: np.ndarray
+    grade: np.ndarray | None
+    contributions: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecast(Short):
+    past: Scores  # averaged over repeats
+    ranked: Scores  # this year's, or else the same as `past`
+    fold: np.ndarray  # of each past row, in the first repeat
+    repeats: int
+    single_column: str  # the one chosen most often
+    single_score: np.ndarray
+
+
+def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
+    """Cross-validate on five folds, `repeats` times, then learn from all past students and score this year's."""
+    at_risk, rows = years.outcome.at_risk.to_numpy(), len(years.past)
+    repeats = repeats if rows <= ROWS_FOR_REPEATS else 1
+    # A student counts as at risk if any of their rows is, so that each fold gets its share of such students.
+    ever_at_risk = np.bincount(years.students, at_risk)[years.students] > 0
+    stratify = len(np.unique(years.students[~ever_at_risk])) >= FOLDS
+    k = FOLDS if rows <= ROWS_FOR_FIVE_FOLDS else 3
+    splits = folds(ever_at_risk, k, repeats, groups=years.students, stratify=stratify, seed=seed)
+
+    target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()
+    shared = years.past, target, years.outcome.pass_mark, years.students, seed
+    final: list[tuple] = [] if years.current is None else [(np.arange(rows), years.current, True)]
+    jobs = final + [(split.train, split.test, years.current is None) for split in splits]
+    workers = 1 if rows <= ROWS_FOR_REPEATS else WORKERS  # small fits end before a worker starts
+    results = on_this_machine(_fit_and_score, [(*shared, *job) for job in jobs], workers)
+    past = _gather(results[len(final) :], [split.test for split in splits], rows, repeats)
+
+    fold, single_score, chosen = np.zeros(rows, dtype=int), np.zeros(rows), Counter[str]()
+    for number, split in enumerate(splits):
+        name, score = best_column(years.past, at_risk, split.train, split.test)
+        single_score[split.test] += score / repeats
+        chosen[name] += 1
+        if number < k:
+            fold[split.test] = number
+    return Forecast(past, results[0] if final else past, fold, repeats, chosen.most_common(1)[0][0], single_score)
+
+
+def _fit_and_score(
+    features: pd.DataFrame,
+    target: np.ndarray,
+    pass_mark: float | None,
+    students: np.ndarray,
+    seed: int,
+    train: np.ndarray,
+    test: np.ndarray | pd.DataFrame,
+    explain: bool,
+) -> Scores:
+    repeated = students.max() + 1 < len(students)
+    model = RiskModel(pass_mark=pass_mark, random_state=seed)
+    model.fit(_canonical(features.iloc[train]), target[train], groups=students[train] if repeated else None)
+    new = _canonical(test if isinstance(test, pd.DataFrame) else features.iloc[test])
+    return Scores(
+        risk=model.predict_proba(new)[:, 1],
+        grade=None if pass_mark is None else model.predict_grade(new),
+        contributions=model.contributions(new)[features.columns].to_numpy(np.float32) if explain else None,
+    )
+
+
+def _canonical(features: pd.DataFrame) -> pd.DataFrame:
+    """The model's random draws follow the order of columns and categories, so fix those whatever the file's are."""
+    ordered = features[sorted(features.columns, key=spelling.fold)]
+    for name in ordered.select_dtypes("category"):
+        ordered[name] = ordered[name].map(spelling.fold, na_action="ignore")
+    return ordered
+
+
+def _gather(results: list[Scores], tests: list[np.ndarray], rows: int, repeats: int) -> Scores:
+    def mean(parts: list) -> np.ndarray:
+        total = np.zeros((rows, *parts[0].shape[1:]), dtype=parts[0].dtype)
+        for test, part in zip(tests, parts, strict=True):
+            total[test] += part / repeats
+        return total
+
+    first = results[0]
+    return Scores(
+        risk=mean([scores.risk for scores in results]),
+        grade=None if first.grade is None else mean([scores.grade for scores in results]),
+        contributions=None if first.contributions is None else mean([scores.contributions for scores in results]),
+    )

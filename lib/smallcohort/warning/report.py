@@ -1,0 +1,94 @@
+"""What `EarlyWarning.assess` returns, and the four files that it writes."""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from smallcohort.data.export import as_csv
+from smallcohort.data.roles import as_toml
+from smallcohort.errors import InputError
+from smallcohort.folders import locked, make_private, replace_keeping_edits
+from smallcohort.warning.assessment import Assessment
+from smallcohort.warning.cohort_file import worked_out_roles
+from smallcohort.warning.page import render
+from smallcohort.warning.ranges import LEVEL
+
+# The CSV comes first: if a spreadsheet program holds it open, nothing else has been replaced yet.
+FILES = ("risk.csv", "cohort.toml", "summary.json", "report.html")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """`risk` is the table in `risk.csv`, `summary` the mapping in `summary.json`, and `found` all that lies behind."""
+
+    found: Assessment
+
+    def __repr__(self) -> str:
+        return f"Report({self.found.headline})"
+
+    @cached_property
+    def risk(self) -> pd.DataFrame:
+        students, ids = self.found.students.round({"risk": 6}), self.found.years.ids
+        students.insert(0, f"{ids.name} (id)" if ids.name in students else ids.name, ids.array)
+        return students
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return json.loads(json.dumps(_summary(self.found)))
+
+    def write(self, folder: str | os.PathLike[str]) -> list[str]:
+        """Write the four files into a folder that git ignores. Returns the new names of edited files that were kept."""
+        folder, roles = Path(folder).resolve(), self.found.years.roles
+        ready_folder(folder, [roles.file, roles.later])
+        table = as_csv(self.risk)
+        contents = (
+            table.encode("utf-8" if table.isascii() else "utf-8-sig"),  # without the mark, Excel garbles accents
+            as_toml(worked_out_roles(self.found.years)).encode(),
+            f"{json.dumps(self.summary, indent=2, ensure_ascii=False)}\n".encode(),
+            render(self.found).encode(),
+        )
+        with locked(folder):
+            return replace_keeping_edits(folder, dict(zip(FILES, contents, strict=True)))
+
+
+def ready_folder(folder: Path, inputs: list[str]) -> None:
+    """Make a folder for a report, unless that would overwrite an input or put students' data where git tracks files."""
+    replaced = [folder / name for name in (*FILES, ".gitignore", ".cache") if (folder / name).exists()]
+    for path in (Path(name).resolve() for name in inputs if Path(name).is_file()):
+        if any(target.samefile(place) for target in replaced for place in (path, *path.parents)):
+            raise InputError(f"The report would overwrite the input {path}. Choose another --out.")
+    make_private(folder)
+
+
+def _summary(found: Assessment) -> dict[str, Any]:
+    """The report's figures for another program. `docs/your-data.md` describes each key."""
+    years, trust, ranges = found.years, found.trust, found.ranges
+    content = {
+        "format": 1,
+        "trustworthy": trust.trustworthy,
+        "at_risk_means": years.outcome.rule,
+        "students": years.past_students,
+        "rows": len(years.past),
+        "rows_at_risk": int(years.outcome.at_risk.sum()),
+        "rows_without_outcome": years.without_outcome,
+        "current_students": None if years.current is None else years.students_to_rank,
+        "flagged": found.flagged_students,
+        "auc": trust.auc.value,
+        "auc_interval": trust.auc[1:],
+        "auc_needed": trust.needed_auc,
+        "brier": trust.brier,
+        "baseline_brier": trust.baseline_brier,
+        "best_single_column": {"name": found.forecast.single_column, "auc": trust.single_auc.value},
+        "grade_ranges": ranges and {"level": LEVEL, "coverage": ranges.coverage.value, "mean_width": ranges.width},
+        "features_used": list(years.past),
+        "features_left_out": years.left_out,
+        "cautions": found.cautions,
+        "notes": years.notes,
+    }
+    tables = {"capacity": found.reach, "groups": found.audit, "differences": found.differences}
+    return content | {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}

@@ -1,0 +1,239 @@
+import zipfile
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from smallcohort.data.reading import formats
+from smallcohort.data.reading.table import read_table
+from smallcohort.errors import InputError
+
+CLEAN = pd.DataFrame(
+    {
+        "Student ID": ["007", "012", "130", "244", "318", "401"],
+        "Name": ["José Sá", "Lee, Ann", "Zoë O’Neil", "Max", "Inês", "Søren"],
+        "Support": ["None", "Tutor", "None", "Tutor", np.nan, "None"],
+        "Income": [950, 12500, 1200, 48000, 7000, 31000],
+        "Term 1": [12.5, 8.0, np.nan, 15.25, 9.5, 11.0],
+        "Final": [13, 7, 10, 16, 9, 12],
+    }
+)
+CSV = CLEAN.to_csv(index=False, lineterminator="\n")
+HEADER, *ROWS = CSV.splitlines(keepends=True)
+BODY = "".join(ROWS)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "class.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, **options)
+
+    return read
+
+
+def column(read, cells):
+    return read("Row\tMark\n" + "".join(f"r{row}\t{cell}\n" for row, cell in enumerate(cells)))["Mark"]
+
+
+SAVED = {
+    "clean": CSV,
+    "BOM": CSV.encode("utf-8-sig"),
+    "cp1252": CSV.encode("cp1252"),
+    "UTF-16 with tabs": CLEAN.to_csv(index=False, sep="\t").encode("utf-16"),
+    "UTF-16 without BOM": CSV.encode("utf-16-le"),
+    "decomposed accents": CSV.replace("é", "e\u0301"),
+    "old Mac line ends": CSV.replace("\n", "\r"),
+    "doubled line ends": CSV.replace("\n", "\r\r\n"),
+    "pipes": CLEAN.to_csv(index=False, sep="|"),
+    "decimal commas": "sep=;\n" + CLEAN.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": CLEAN.to_csv(index=False, decimal=","),
+    "thousands commas": CLEAN.assign(Income=CLEAN["Income"].map("£{:,}".format)).to_csv(index=False),
+    "thousands points": CLEAN.assign(Income=[f"{x:,}".replace(",", ".") for x in CLEAN["Income"]]).to_csv(
+        index=False, sep=";", decimal=","
+    ),
+    "title": "Year 9, spring\nSchool:,North\n\n" + CSV,
+    "group headings": "Who,,Home,,Grades,\n" + CSV,
+    "repeated group headings": "Who,Who,Home,Home,Grades,Grades\n" + CSV,
+    "units": HEADER + ",,,pounds,points,points\n" + BODY,
+    "empty rows": HEADER + ",,,,,\n" + "\n  \n".join(ROWS),
+    "empty columns": "".join(f",{line},,\n" for line in CSV.splitlines()),
+    "repeated header": HEADER + "".join(ROWS[:3]) + HEADER + "".join(ROWS[3:]),
+    "average and footnote": CSV + "Class average,,,,11.2,11.1\n\nExported on 3 May by the office\n",
+    "spaces and case": CSV.replace("Final", " Final ").replace("None,31000", " NONE\u00a0, 31000"),
+    "protected ids": CSV.replace("007", '="007"'),
+    "Canvas": HEADER + ",,,,Manual Posting,\n    Points Possible,,,,20,20\n" + BODY + ',"Student, Test",,,0,0\n',
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_text_files_give_the_clean_result(read, form):
+    pd.testing.assert_frame_equal(read(SAVED[form]), CLEAN)
+
+
+def write_ods(table, path, number_type="float"):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{escape(value)}</text:p></table:table-cell>'
+        typed = "" if pd.isna(value) else f' office:value-type="{number_type}" office:value="{value}"'
+        return f"<table:table-cell{typed}/>"
+
+    rows = [list(table), *table.astype(object).to_numpy().tolist()]
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="A">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda table, path: table.to_excel(path, index=False, startrow=2, startcol=1),
+        lambda table, path: table.set_index("Student ID").to_parquet(path),
+        write_ods,
+    ],
+    ids=["xlsx", "parquet", "ods"],
+)
+def test_other_formats_give_the_clean_result_whatever_their_name(tmp_path, write):
+    write(CLEAN, tmp_path / "class.xlsx")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "class.xlsx"), CLEAN)
+
+
+def test_percentages_in_ods(tmp_path):
+    write_ods(pd.DataFrame({"Name": ["a", "b"], "Present": [0.85, 1]}), tmp_path / "a.ods", "percentage")
+    assert read_table(tmp_path / "a.ods")["Present"].tolist() == [85, 100]
+
+
+def test_xls():
+    table = read_table(Path(__file__).parents[1] / "files" / "class.xls")
+    pd.testing.assert_frame_equal(table, CLEAN.assign(Present=[85, 100, 7, 50, 62, 99]))
+
+
+def test_a_workbook_keeps_percentages_and_three_decimals(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = "Cover page"
+    sheet = book.create_sheet("Marks")
+    for row, values in enumerate([("Present", "Share", "GPA", "Typed"), (0.85, 0.85, 3.125, "1,5"), (1, 1, 2.375, 2)]):
+        for position, value in enumerate(values):
+            sheet.cell(row + 3, position + 2, value).number_format = "0%" if position == 0 else "General"
+    book.save(tmp_path / "a.xlsx")
+    expected = {"Present": [85, 100], "Share": [0.85, 1], "GPA": [3.125, 2.375], "Typed": [1.5, 2]}
+    assert read_table(tmp_path / "a.xlsx").to_dict("list") == expected
+
+    book.copy_worksheet(sheet).title = "Other class"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="'Marks' and 'Other class' could both"):
+        read_table(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["85.00 %", "-", "7%"], [85, np.nan, 7]),
+        (["17.00 (85.00 %)", "9.00 (45.00 %)"], [17, 9]),
+        (["12", "EX", "0", "abs", "W", "?", "#DIV/0!"], [12, np.nan, 0, np.nan, np.nan, np.nan, np.nan]),
+        (["14/20", "9,5 / 20", "07"], [14, 9.5, 7]),
+        (["−3", "(2.5)", "1.5-", "１２"], [-3, -2.5, -1.5, 12]),
+        (["1 200", "1,234.5", "1.234,5"], [1200, 1234.5, 1234.5]),
+        (["85%", "0.9"], [85, 90]),
+        (["3 h", "4 h", "2"], [3, 4, 2]),
+        (["3.125", "2.375"], [3.125, 2.375]),
+    ],
+)
+def test_marks_are_numbers(read, cells, expected):
+    np.testing.assert_array_equal(column(read, cells), expected)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["1", "2", "3+"], ["0-10%", "10-20"], ["EU", "NA", "AS", "AF"], ["3 h", "30 min"], ["2+", "2-", "3"], ["A", "B"]],
+)
+def test_categories_stay_as_typed(read, cells):
+    values = column(read, cells)
+    assert values.dtype == "str"
+    assert values.tolist() == cells
+
+
+def test_codes_among_marks_are_reported(read):
+    notes = read("Name,Mark\na,12\nb,abs\nc,abs\nd,W\n").attrs["notes"]
+    assert notes == ["In 'Mark', these entries are no marks and count as missing: 'abs' (2), 'W' (1)."]
+
+
+def test_a_cut_off_row_is_reported(read):
+    assert read(CSV[:-4]).attrs["notes"] == ["Rows with fewer cells than the header were read as ending in blanks: 7."]
+
+
+def test_letters_are_in_their_order(read):
+    letters = column(read, ["b+", "A", "F", "B−", "W", "A*", "B"])
+    assert list(letters.cat.categories) == ["F", "B-", "B", "B+", "A", "A*"]
+    assert (letters < "B").tolist() == [False, False, True, True, False, False, False]
+
+
+def test_text_columns_stay_as_typed(read):
+    table = read("Code,Mark\n07,1\n1.50,2\nna,3\nNA,4\n", text=["code"])
+    assert table["Code"].tolist() == ["07", "1.50", "na", "NA"]
+
+
+def test_headers(read):
+    assert list(read("ID,1,2,3\na,1,2,3\nb,2,2,1\n")) == ["ID", "1", "2", "3"]
+    assert list(read(",Quiz,Quiz\n0,4,5\n1,6,7\n")) == ["Column 1", "Quiz", "Quiz (2)"]
+    merged = read("Name,Term 1,,Term 2,\n,Test,Essay,Test,Oral\na,1,2,3,4\nb,5,6,7,8\n")
+    assert list(merged) == ["Name", "Term 1 Test", "Essay", "Term 2 Test", "Oral"]
+
+
+def test_students_are_not_mistaken_for_other_rows(read):
+    table = read("Level,Name,A,B\nAverage,Al,abs,abs\nAverage,Max,1,2\nHigh,Cy,3,4\nAverage,Di,5,6\nHigh,,,\n")
+    assert len(table) == 5
+    assert len(read("Surname,Name,Mark\nLee,Ann,3\nSum,Wing,4\nSum,,7\n")) == 2
+    assert len(read('Name,Comment,Mark\na,"good,\nand, so, on",1\nb,,2\n')) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "it is empty"),
+        (HEADER, "no rows under its header"),
+        ("a,F,yes,3\nb,F,yes,3\nc,M,no,4\n", "Add a header row"),
+        (CSV.replace('"Lee, Ann"', "Lee, Ann"), "row 3 has 7 cells but the header has 6"),
+        (CSV.replace("Max", '"Max'), "row 5 opens a quotation mark"),
+        ("Name;Income\na;1.250\nb;12.500\n", "'Income' has '1.250', which could be about 1 or about 1 thousand"),
+        (b"PK\x03\x04 broken", "damaged"),
+        (b"PAR1 broken", "damaged"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "no table"),
+        ("<html><table><tr><td>1", "web page"),
+    ],
+)
+def test_unreadable_or_ambiguous_files_name_the_cause(read, content, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        read(content)
+    assert "class.csv" in str(refusal.value)
+    assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
+def test_size_limits(read, monkeypatch, limit):
+    monkeypatch.setattr(formats, limit, 5)
+    with pytest.raises(InputError, match="the limit is"):
+        read(CSV)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.integers(-(10**7), 10**7), min_size=2, max_size=6), st.sampled_from([",.", ";,", "\t,", ",,"]))
+def test_numbers_survive_any_separator_and_decimal_mark(tmp_path_factory, hundredths, marks):
+    table = pd.DataFrame({"Up": np.array(hundredths) / 100, "Down": np.array(hundredths[::-1]) / 100})
+    path = tmp_path_factory.mktemp("numbers") / "a.csv"
+    table.to_csv(path, index=False, sep=marks[0], decimal=marks[1])
+    pd.testing.assert_frame_equal(read_table(path), table, check_dtype=False)
