@@ -6,7 +6,18 @@ import sys
 
 from benchmarks.common import RESULTS, Row, show
 
-TOPICS = ["eight_models", "stand_ins", "explain", "boruta", "risk_model", "estimators", "scale", "assess", "commands"]
+TOPICS = [
+    "eight_models",
+    "stand_ins",
+    "explain",
+    "boruta",
+    "risk_model",
+    "estimators",
+    "scale",
+    "assess",
+    "new_year",
+    "commands",
+]
 
 
 def main(topics: list[str]) -> None:

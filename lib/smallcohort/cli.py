@@ -49,9 +49,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--new-protocol", action="store_true", help="publish although a notebook's parameters have changed")
 
     add = (assessing := command(assess)).add_argument
-    add("past", type=Path, metavar="PAST", help="a past year's table, with the outcome")
-    add("--outcome", required=True, metavar="COL", help="the column to predict")
-    rule = assessing.add_mutually_exclusive_group(required=True)
+    add("past", type=Path, nargs="?", metavar="PAST", help="a past year's table, with the outcome")
+    add("--cohort", type=Path, metavar="FILE.toml", help="in place of PAST: a cohort file, whose `later` is this year")
+    add("--outcome", metavar="COL", help="the column to predict")
+    rule = assessing.add_mutually_exclusive_group()
     many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     rule.add_argument("--pass-mark", metavar="N", help="the lowest passing grade, a number or a letter")
     rule.add_argument("--at-risk", **many, metavar="LABEL", help="outcomes that count as at risk")
@@ -59,6 +60,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--id", metavar="COL", help="the column that identifies a student")
     add("--ignore", **many, metavar="COL", help="columns to leave out")
     add("--group", **many, metavar="COL", help="columns to audit errors by, and not to predict from")
+    add("--nominal", **many, metavar="COL", help="columns whose numbers are codes for categories")
+    add("--unchanged", **many, metavar="COL", help="columns that mean what they did last year, however they look")
+    add("--encoding", metavar="NAME", help="the code page of text files, such as cp1250")
     add("--capacity", type=_at_least(1), metavar="N", help="how many students can be given help")
     add("--out", type=Path, required=True, metavar="DIR", help="where the report goes")
 
@@ -92,7 +96,8 @@ def assess(**options: Any) -> None:
     """Write an early-warning report from a school's own spreadsheet."""
     from smallcohort.warning import command
 
-    print(command.assess(**options))
+    summary = command.assess(**options)
+    print(summary.encode(sys.stdout.encoding or "utf-8", "replace").decode(sys.stdout.encoding or "utf-8"))
 
 
 def figures(out: Path, kind: str) -> None:

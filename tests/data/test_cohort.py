@@ -107,7 +107,7 @@ def test_the_encoder_scales_like_scikit_learn_and_orders_letter_grades():
         np.testing.assert_allclose(TableEncoder(scale=scale).fit_transform(X), scaler.fit_transform(X), atol=1e-9)
     capped = TableEncoder(scale="capped").fit_transform(X)
     np.testing.assert_allclose(capped, np.column_stack([X[:, 0], 10 * MinMaxScaler().fit_transform(X)[:, 1], X[:, 2]]))
-    letters = pd.DataFrame({"essay": pd.Categorical(["B", "A-", "A", "A+"], ordered=True)})
+    letters = pd.DataFrame({"essay": pd.Categorical(order := ["B", "A-", "A", "A+"], order, ordered=True)})
     assert (np.diff(TableEncoder().fit_transform(letters)[:, 0]) > 0).all()
 
 

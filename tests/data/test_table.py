@@ -9,8 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from smallcohort.data.encoding import TableEncoder
+from smallcohort.data.outcome import read_outcome
 from smallcohort.data.reading import formats
 from smallcohort.data.reading.table import read_table
+from smallcohort.data.scales import as_points
 from smallcohort.errors import InputError
 
 CLEAN = pd.DataFrame(
@@ -159,7 +162,7 @@ def test_marks_are_numbers(read, cells, expected):
 
 @pytest.mark.parametrize(
     "cells",
-    [["1", "2", "3+"], ["0-10%", "10-20"], ["EU", "NA", "AS", "AF"], ["3 h", "30 min"], ["2+", "2-", "3"], ["A", "B"]],
+    [["1", "2", "3+"], ["0-10%", "10-20"], ["EU", "NA", "AS", "AF"], ["3 km", "30 kg"], ["A", "B"]],
 )
 def test_categories_stay_as_typed(read, cells):
     values = column(read, cells)
@@ -237,3 +240,86 @@ def test_numbers_survive_any_separator_and_decimal_mark(tmp_path_factory, hundre
     path = tmp_path_factory.mktemp("numbers") / "a.csv"
     table.to_csv(path, index=False, sep=marks[0], decimal=marks[1])
     pd.testing.assert_frame_equal(read_table(path), table, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["5", "U", "9", "1"], [5, 0, 9, 1]),
+        (["28:45:00", "00:00:00", "0:30", "1 day, 1:00:00"], [28.75, 0, 0.5, 25]),
+        (["1 hour 30 mins", "45 mins", "2h15m"], [1.5, 0.75, 2.25]),
+        (["06-Oct", "0/10", "10-Oct", "01-Oct"], [6, 0, 10, 1]),
+        (["10-Jun", "10-Sep", "10-Jan"], [6, 9, 1]),
+        (["Dec-20", "15/20", "Mar-20"], [12, 15, 3]),
+        (["approx 12", "~9", "14?", "ca. 7", "11"], [12, 9, 14, 7, 11]),
+    ],
+)
+def test_marks_as_people_write_them(read, cells, expected):
+    marks = column(read, cells)
+    assert marks.tolist() == expected
+    assert "'Mark'" in marks.attrs["notes"][0]
+
+
+def test_decimals_that_became_dates_are_refused(read):
+    with pytest.raises(InputError, match="turned into dates, such as '12"):
+        column(read, ["12. Mai", "14", "09. Mrz", "11"])
+
+
+@pytest.mark.parametrize(
+    ("order", "rising"),
+    [
+        ("1 1- 2+ 2 2- 3+ 3 3- 4+ 4 4- 5 6", True),
+        ("1 1- 2 2- 3 3- 4 4- 5", True),
+        ("2 2+ 3- 3 3+ 4- 4 4+ 5- 5 6", False),
+        ("U 3c 3b 3a 4c 4b 4a 5c", False),
+        ("4- 4 4+ 5- 5 5+ 8 9", True),
+    ],
+)
+def test_fine_grades_are_ordered_by_what_their_signs_mean(read, order, rising):
+    marks = order.split()
+    places = np.random.default_rng(0).integers(len(marks), size=100)
+    table = read("Test,Mark\n" + "".join(f"{place * (1 if rising else -1)},{marks[place]}\n" for place in places))
+    assert (np.diff(as_points(table["Mark"]).groupby(places).mean()) > 0).all()
+
+
+def test_a_pass_mark_and_labels_take_in_the_fine_grades_of_their_number(read):
+    rising = column(read, ["3a", "4c", "4a", "7b"])
+    assert read_outcome(rising, pass_mark=4).at_risk.tolist() == [True, False, False, False]
+    german = column(read, ["4-", "5+", "5", "6", "2+"])
+    assert read_outcome(german, at_risk=[5, 6]).at_risk.tolist() == [False, True, True, True, False]
+
+
+@pytest.mark.parametrize("order", [["low", "middle", "high"], ["A", "B", "C"]])
+def test_an_ordered_categorical_keeps_its_order(tmp_path, order):
+    table = pd.DataFrame({"Level": pd.Categorical(order, order, ordered=True), "Mark": [1, np.inf, 3]})
+    table.to_parquet(tmp_path / "t.parquet")
+    opened = read_table(tmp_path / "t.parquet")
+    encoder = TableEncoder().fit(opened)
+    assert encoder.transform(opened)[:, 0].tolist() == [0, 1, 2]
+    assert encoder.transform(pd.DataFrame({"Level": order[2:], "Mark": 1}))[0, 0] == 2
+    assert "'inf' (1)" in opened.attrs["notes"][0]
+
+
+def test_a_code_page_can_be_named(read):
+    content = "Uczeń;Ocena końcowa\nŁucja;4\nPaweł;5\n".encode("cp1250")
+    assert list(read(content, encoding="cp1250")) == ["Uczeń", "Ocena końcowa"]
+    assert "--encoding" in read(content).attrs["notes"][0]
+    with pytest.raises(InputError, match="encoding 'nonsense'"):
+        read(content, encoding="nonsense")
+
+
+@pytest.mark.parametrize(("old", "new"), [(b"<fills", b"<fills><fill/></fills><fills"), (b"</styleSheet>", b"")])
+def test_an_odd_workbook_is_read_or_gets_one_line(tmp_path, old, new):
+    book = openpyxl.Workbook()
+    for row in ("Name", "Present"), ("a", 0.85), ("b", 0.5):
+        book.active.append(row)
+    book.active["B2"].number_format = "0%"
+    book.save(tmp_path / "plain.xlsx")
+    with zipfile.ZipFile(tmp_path / "plain.xlsx") as plain, zipfile.ZipFile(tmp_path / "odd.xlsx", "w") as odd:
+        for name in plain.namelist():
+            odd.writestr(name, plain.read(name).replace(old, new))
+    if new:
+        assert read_table(tmp_path / "odd.xlsx")["Present"].tolist() == [85, 50]
+    else:
+        with pytest.raises(InputError, match="damaged"):
+            read_table(tmp_path / "odd.xlsx")

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import logit, ndtr
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import get_scorer, make_scorer, roc_auc_score
+from sklearn.model_selection import cross_val_predict, cross_val_score, cross_validate
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from smallcohort.data.builtin import school
@@ -38,7 +39,10 @@ def model():
     return RiskModel(MARK, random_state=0).fit(X, grades)
 
 
-@parametrize_with_checks([RiskModel(random_state=0)])
+RANDOM_DRAWS = {"check_sample_weight_equivalence_on_dense_data": "Copied rows change its random draws, as a forest's."}
+
+
+@parametrize_with_checks([RiskModel(random_state=0)], expected_failed_checks=lambda _: RANDOM_DRAWS)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -240,3 +244,55 @@ def test_bad_input_is_named(pass_mark, y, groups, message):
 def test_labels_give_no_grade():
     with pytest.raises(InputError, match="pass_mark"):
         RiskModel().fit(np.eye(4), [0, 1, 0, 1]).predict_grade(np.eye(4))
+
+
+@pytest.fixture(scope="module")
+def marks():
+    table = school.students().drop(columns="Student ID")
+    return table, table.pop("Final grade")
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_scikit_learns_tools_are_right_or_refuse_on_grades(marks):
+    X, grades = marks
+    model = RiskModel(pass_mark=10, random_state=0)
+    assert cross_val_score(model, X, grades, cv=2).mean() > 0.8
+    assert (
+        cross_val_score(model, X, grades, cv=2, scoring=make_scorer(lambda y, p: np.mean((y < 10) == p))).mean() > 0.8
+    )
+    for scoring in "accuracy", ["f1_macro", "roc_auc"]:
+        with pytest.raises(ValueError, match="would take for classes"):
+            cross_validate(model, X, grades, cv=2, scoring=scoring)
+    with pytest.raises(ValueError, match="would take for classes"):
+        cross_val_predict(model, X, grades, cv=2, method="predict_proba")
+    with pytest.raises(ValueError, match="would take for classes"):
+        get_scorer("accuracy")(model.fit(X, grades), X, grades)
+    assert get_scorer("roc_auc")(model, X, grades < 10) > 0.9
+
+
+def test_the_named_label_is_the_risk_and_words_have_no_default(marks):
+    X, grades = marks
+    words, flags = np.where(grades < 10, "Fail", "Pass"), RiskModel(random_state=0).fit(X, grades < 10)
+    named = RiskModel(at_risk="Fail", random_state=0).fit(X, words)
+    np.testing.assert_allclose(named.predict_risk(X), flags.predict_proba(X)[:, 1])
+    pd.testing.assert_frame_equal(named.contributions(X), flags.contributions(X))
+    assert get_scorer("roc_auc")(named, X, words) > 0.9 and (named.predict(X) == words).mean() > 0.85
+    with pytest.raises(InputError, match="Say which label"):
+        RiskModel().fit(X, words).contributions(X)
+    with pytest.raises(InputError, match="neither of the labels"):
+        RiskModel(at_risk="fail").fit(X, words)
+    assert X.columns[named.feature_importances_.argmax()] == "Term 2 grade"
+    assert named.feature_importances_.sum() == pytest.approx(1)
+
+
+def test_sample_weights_decide_whom_the_model_follows():
+    x = np.random.default_rng(0).normal(size=(400, 1))
+    first = np.arange(400) < 200
+    y = (x[:, 0] > 0) == first  # the two halves disagree
+
+    def risks(weights, rows=slice(None)):
+        return RiskModel(random_state=0).fit(x[rows], y[rows], sample_weight=weights).predict_risk([[-1], [1]])
+
+    np.testing.assert_allclose(risks(np.where(first, 9, 1)), [0.1, 0.9], atol=0.08)
+    np.testing.assert_allclose(risks(np.where(first, 1, 9)), [0.9, 0.1], atol=0.08)
+    np.testing.assert_array_equal(risks(3.0 * first), risks(None, first))

@@ -135,3 +135,8 @@ def test_selector_keeps_strong_correlations_of_either_sign(gradebook):
         "Quiz [20]",
         "Essay",
     ]
+
+
+def test_a_table_that_is_too_wide_is_refused_at_once():
+    with pytest.raises(InputError, match="at most 500 columns, not 1,500"):
+        WeightedVotingRegressor().fit(np.zeros((400, 1500)), np.arange(400))

@@ -272,7 +272,7 @@ def test_held_back_students_are_not_learned_from(tmp_path):
     cohort = load_cohort(tmp_path / "c.toml")
     past, later = two_years(cohort, 0.25, seed=0)
     years = EarlyWarning.from_roles(cohort.roles).prepare(past, later)
-    assert years.ids.equals(pd.concat([PAST, PAST], ignore_index=True)["Student ID"][years.ids.index])
+    assert years.ids.tolist() == later["Student ID"].tolist()
     assert set(years.ids).isdisjoint(years.table["Student ID"])
     assert (years.past_students, years.ids.nunique(), len(later)) == (120, 40, 80)
 

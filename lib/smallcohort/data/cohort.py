@@ -11,11 +11,14 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.features import as_features, set_aside, spelled_as_in
-from smallcohort.data.letters import holds_letters, letter_points
+from smallcohort.data.gradebooks.headers import outcome_is_known, read_headers
+from smallcohort.data.gradebooks.long_form import by_student
 from smallcohort.data.outcome import Outcome, read_outcome
 from smallcohort.data.reading.table import read_table
 from smallcohort.data.roles import Roles, cohort_path, read_roles
+from smallcohort.data.scales import as_points
 from smallcohort.data.screening import screen
+from smallcohort.data.screening.codes import without_codes
 from smallcohort.data.screening.identifiers import naming_columns
 from smallcohort.data.sources import public_file
 from smallcohort.data.students import student_keys, tell_apart
@@ -44,8 +47,11 @@ class Cohort:
     @classmethod
     def open(cls, roles: Roles, folder: Path) -> "Cohort":
         """Read the table that `roles` names, relative to `folder`, and check the roles against it."""
-        as_typed = [roles.id, roles.outcome if roles.at_risk else "", *roles.nominal]
-        table = _read(roles.file, roles, folder, text=filter(None, as_typed))
+        table = read_reference(roles.file, roles, folder, roles.as_typed)
+        if roles.private:
+            table, roles = by_student(table, roles)
+            table, notes = without_codes(table)
+            table.attrs["notes"] = [*table.attrs.get("notes", []), *notes]
         cohort = cls(spelled_as_in(table, roles, roles.name), table, folder)
         if cohort.rows.empty:
             raise InputError(f"No row of {roles.name} has a value in the outcome column {roles.outcome!r}.")
@@ -90,6 +96,7 @@ class Cohort:
         reasons = set_aside(roles)
         if self.private and self.screened:
             outcome = self.rows[roles.outcome] if self.grade is None else self.grade
+            reasons = read_headers(self.table).left_out | reasons
             reasons |= screen(self.rows.drop(columns=list(reasons)), outcome, self.at_risk)
         return reasons
 
@@ -106,9 +113,7 @@ class Cohort:
         """The outcome as a number (letters as points), or None if it is a label."""
         if self.outcome:
             return None if self.outcome.grade is None else self.outcome.grade.reset_index(drop=True)
-        column = self.rows[self.roles.outcome]
-        if holds_letters(column):
-            return letter_points(column)
+        column = as_points(self.rows[self.roles.outcome])
         return column.astype(float) if column.dtype.kind in "iuf" else None
 
     @property
@@ -162,10 +167,15 @@ class Cohort:
 
     @cached_property
     def later(self) -> "Cohort | None":
-        """The next year group, under the same roles."""
+        """The next year group, under the same roles; None if there is none, or its outcomes are not known yet."""
         if not self.roles.later:
             return None
-        later = Cohort.open(replace(self.roles, file=self.roles.later, later=""), self.folder)
+        roles = replace(self.roles, file=self.roles.later, later="")
+        if self.private:
+            table = by_student(self.read(roles.file, roles.as_typed), roles, learn_from=False)[0]
+            if not outcome_is_known(table, roles.outcome):
+                return None
+        later = Cohort.open(roles, self.folder)
         return replace(later, screened=False)
 
     def label(self, column: str) -> str:
@@ -183,7 +193,7 @@ class Cohort:
 
     def read(self, reference: str, text: Iterable[str] = ()) -> pd.DataFrame:
         """Any table that the cohort file names."""
-        return _read(reference, self.roles, self.folder, text)
+        return read_reference(reference, self.roles, self.folder, text)
 
     def lacks(self, need: str) -> str | None:
         """In words, the part named by `need` if the cohort does not have it."""
@@ -214,10 +224,11 @@ def having(cohorts: Iterable[Cohort], *needs: str) -> list[Cohort]:
     return [cohort for cohort, gap in gaps.items() if gap is None]
 
 
-def _read(reference: str, roles: Roles, folder: Path, text: Iterable[str]) -> pd.DataFrame:
+def read_reference(reference: str, roles: Roles, folder: Path, text: Iterable[str]) -> pd.DataFrame:
+    """A table that a cohort file in `folder` names."""
     kind, _, name = reference.partition(":")
     if kind not in ("builtin", "public"):
-        return read_table(folder / reference, text=text)
+        return read_table(folder / reference, text=text, encoding=roles.encoding or None)
     table = read_table(public_file(name), text=text) if kind == "public" else _built_in(name, roles)
     table.attrs["file"] = reference
     return table

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from smallcohort.data.letters import holds_letters, letter_points
+from smallcohort.data.scales import Scale, on_scale, scale_of
 from smallcohort.errors import InputError
 
 MAX_DUMMIES = 50  # beyond a column's most frequent categories, the rest share the all-zero code
@@ -25,7 +25,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         unless a value exceeds 100 in size, and then maps it to 0 to 10.
     impute : "mean" or "median" for numbers, with the mode for categories; None leaves blanks as NaN.
 
-    Letter grades from `read_table` count as numbers, in their order.
+    An ordered categorical, such as letter grades from `read_table`, counts as numbers in its order.
     An unseen category gets all-zero dummies, or counts as a blank where its column has a single output.
 
     Attributes
@@ -50,7 +50,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         table = _as_table(X)
         self.n_features_in_ = table.shape[1]
         self.columns_ = list(table.columns) if isinstance(X, pd.DataFrame) else None
-        columns = _read_all(table, [None] * table.shape[1])
+        ordered = (place for place, kind in enumerate(table.dtypes) if isinstance(kind, pd.CategoricalDtype))
+        self.scales_ = {place: scale for place in ordered if (scale := scale_of(table.iloc[:, place]))}
+        columns = _read_all(table, [None] * table.shape[1], self.scales_)
         self.levels_ = [None if found is None else self._keep_levels(values, found) for values, found in columns]
         codes = self._codes(columns)
         self.fill_ = self._fill_values(codes)
@@ -75,7 +77,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if table.shape[1] != self.n_features_in_:
             expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
             raise InputError(f"X has {table.shape[1]} features, but {expected}.")
-        columns = _read_all(table, [levels is not None for levels in self.levels_])
+        columns = _read_all(table, [levels is not None for levels in self.levels_], self.scales_)
         return self._scaled(self._expand(self._codes(columns)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -154,18 +156,21 @@ def _as_table(X: Any) -> pd.DataFrame:
     return X
 
 
-def _read_all(table: pd.DataFrame, as_text: Sequence[bool | None]) -> list[tuple[np.ndarray, list[str] | None]]:
-    if not any(as_text) and all(kind == np.float64 for kind in table.dtypes):
+def _read_all(
+    table: pd.DataFrame, as_text: Sequence[bool | None], scales: dict[int, Scale]
+) -> list[tuple[np.ndarray, list[str] | None]]:
+    if not scales and not any(as_text) and all(kind == np.float64 for kind in table.dtypes):
         return [(values, None) for values in table.to_numpy().T]
-    return [_read(column, text) for (_, column), text in zip(table.items(), as_text, strict=True)]
+    return [_read(column, as_text[place], scales.get(place)) for place, (_, column) in enumerate(table.items())]
 
 
-def _read(column: pd.Series, as_text: bool | None = None) -> tuple[np.ndarray, list[str] | None]:
+def _read(column: pd.Series, as_text: bool | None, scale: Scale | None) -> tuple[np.ndarray, list[str] | None]:
     """A column as (numbers, None), or as (codes, categories) with -1 for a blank. `as_text=None` goes by its type."""
+    if not as_text and (scale := scale or scale_of(column)):
+        points = on_scale(column, scale)
+        column = column if column.dtype.kind in "iuf" and points.isna().all() else points
     if not as_text and isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return np.asarray(column.array, dtype=float), None
-    if holds_letters(column) and not as_text and (points := letter_points(column)).count() == column.count():
-        column = points
     if column.dtype == object:
         column = column.convert_dtypes()
     if as_text is None:

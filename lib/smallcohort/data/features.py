@@ -5,18 +5,21 @@ from dataclasses import replace
 
 import pandas as pd
 
-from smallcohort.data.letters import holds_letters, letter_points
+from smallcohort.data.gradebooks.headers import read_headers
 from smallcohort.data.reading.columns import as_text
 from smallcohort.data.roles import Roles
-from smallcohort.data.spelling import find_column, names_an_id
+from smallcohort.data.scales import as_points
+from smallcohort.data.spelling import find_column, names_an_id, squeeze
 from smallcohort.errors import InputError
 
 
 def spelled_as_in(table: pd.DataFrame, roles: Roles, where: str) -> Roles:
     """The roles with each column spelled as the table spells it. A column that it lacks is refused."""
+    titles = {squeeze(title): name for name, title in reversed(read_headers(table).titles.items())}
 
     def find(name: str) -> str:
-        return find_column(name, table.columns, where)
+        """An assignment of an export may go by its title alone."""
+        return name if name in table else titles.get(squeeze(name)) or find_column(name, table.columns, where)
 
     def present(names: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(map(find, names)))
@@ -31,6 +34,7 @@ def spelled_as_in(table: pd.DataFrame, roles: Roles, where: str) -> Roles:
         earlier_grades=present(roles.earlier_grades),
         audit=present(roles.audit),
         nominal=present(roles.nominal),
+        unchanged=present(roles.unchanged),
         ignore=present(roles.ignore),
         groups={group: present(names) for group, names in roles.groups.items()},
         labels={find(name): label for name, label in roles.labels.items()},
@@ -50,8 +54,8 @@ def nominal_columns(table: pd.DataFrame, roles: Roles) -> list[str]:
 
 
 def as_features(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
-    """The table with nominal codes as text, and letter grades as points."""
-    letters = {name: letter_points(column) for name, column in table.items() if holds_letters(column)}
-    features = table.assign(**letters | {name: as_text(table[name]) for name in nominal_columns(table, roles)})
+    """The table with nominal codes as text, and ordered marks as points."""
+    ordered = {name: as_points(table[name]) for name in table.select_dtypes("category")}
+    features = table.assign(**ordered | {name: as_text(table[name]) for name in nominal_columns(table, roles)})
     features.attrs = {}
     return features

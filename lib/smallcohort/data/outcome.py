@@ -1,14 +1,15 @@
 """Who is at risk, from a column of grades and a pass mark, or a column of labels."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from smallcohort.data.letters import as_letters, letter_points
 from smallcohort.data.reading.columns import BLANKS, MARK_CODES, category_keys
 from smallcohort.data.reading.formats import cell_text
 from smallcohort.data.reading.numerals import parse_number
+from smallcohort.data.scales import POINTS, Scale, as_letters, on_scale, plus_takes_off, scale_of
 from smallcohort.errors import InputError, suggestion
 from smallcohort.reprs import Short
 
@@ -24,7 +25,7 @@ class Outcome(Short):
     at_risk: pd.Series
     rule: str  # completes "At risk means ..."
     pass_mark: float | None = None
-    letters: bool = False
+    scale: Scale | None = None
 
     @property
     def grade(self) -> pd.Series | None:
@@ -47,6 +48,8 @@ def _from_grades(column: pd.Series, typed: str) -> Outcome:
     examples = ", ".join(repr(cell_text(value)) for value in column.value_counts().index[:3].tolist())
     holds = f"{column.name!r} holds values such as {examples}"
     mark = parse_number(typed)
+    if (scale := scale_of(column)) and scale != POINTS:
+        return _from_ordered(column, typed, scale)
     if mark is not None:
         if not numeric:
             raise InputError(f"The pass mark is a number, but {holds}. Give a letter, or name the at-risk labels.")
@@ -58,13 +61,24 @@ def _from_grades(column: pd.Series, typed: str) -> Outcome:
     letter = as_letters(pd.Series([typed])).dropna()
     if letter.empty:
         raise InputError(f"The pass mark {typed!r} is neither a number nor a letter grade.")
-    grade = letter_points(column).dropna()
+    grade = on_scale(column, POINTS).dropna()
     unknown = column.drop(grade.index).dropna().astype("str").str.lower()
     if numeric or grade.empty or (~unknown.isin(MARK_CODES)).sum() > 0.02 * len(column):
         other = "" if numeric or grade.empty else f" and {unknown[~unknown.isin(MARK_CODES)].iloc[0].upper()!r}"
         raise InputError(f"The pass mark is a letter, but {holds}{other}. Give a number, or name the at-risk labels.")
-    mark = float(letter_points(letter).iloc[0])
-    return Outcome(grade, grade < mark, f"{column.name} below {letter.iloc[0]}", mark, letters=True)
+    mark = POINTS[letter.iloc[0]]
+    return Outcome(grade, grade < mark, f"{column.name} below {letter.iloc[0]}", mark, POINTS)
+
+
+def _from_ordered(column: pd.Series, typed: str, scale: Scale) -> Outcome:
+    """Fine grades or a user's own order. A pass mark of 4 takes in `4-` and `4c`, which are fours."""
+    if plus_takes_off(scale):
+        raise InputError(f"In {column.name!r} a low number is good. Name the at-risk marks, as in --at-risk 5 6.")
+    same = [mark for mark in scale if re.fullmatch(rf"(?i){re.escape(typed)}{'[-+abc]?' * typed.isdigit()}", mark)]
+    if not same:
+        raise InputError(f"The pass mark {typed!r} is none of the marks in {column.name!r}. {suggestion(typed, scale)}")
+    lowest, grade = min(same, key=scale.__getitem__), on_scale(column, scale).dropna()
+    return Outcome(grade, grade < scale[lowest], f"{column.name} below {lowest}", scale[lowest], scale)
 
 
 def _from_labels(column: pd.Series, labels: list[str]) -> Outcome:
@@ -73,6 +87,9 @@ def _from_labels(column: pd.Series, labels: list[str]) -> Outcome:
     named = spellings.str.lower().isin([label.strip().lower() for label in labels])
     keys = _label_keys(spellings[named | ~spellings.str.lower().isin(BLANKS + MARK_CODES)]).reindex(spellings.index)
     found, wanted = keys[: len(distinct)], keys[len(distinct) :]
+    # A 5+ is a five.
+    whole = found.str.replace(r"^(\d+)[-+abc]$", r"\1", regex=True)
+    found = found.mask(whole.isin(wanted) & ~found.isin(wanted), whole)
     for label, key in zip(labels, wanted, strict=True):
         if key not in set(found):
             known = spellings[: len(distinct)]

@@ -52,6 +52,7 @@ class Roles:
     origin: str = ""
     simulated: bool = False
     later: str = ""
+    encoding: str = ""
     sources: list[str] = field(default_factory=list)
     pass_mark: float | str | None = None
     at_risk: list[str | float] = field(default_factory=list)
@@ -61,11 +62,17 @@ class Roles:
     audit: list[str] = field(default_factory=list)
     nominal: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
     groups: dict[str, list[str]] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
     items: dict[str, Any] = field(default_factory=dict)
     transcript: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def as_typed(self) -> list[str]:
+        """The columns to read as text."""
+        return [name for name in (self.id, self.outcome if self.at_risk else "", *self.nominal) if name]
 
     @property
     def private(self) -> bool:

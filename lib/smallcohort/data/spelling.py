@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pandas as pd
 
@@ -39,17 +40,27 @@ def names_an_id(header: object) -> bool:
 
 def match_column(name: str, columns: Iterable[str]) -> str | None:
     """The column that `name` means, or None."""
-    columns = list(columns)
-    if name in columns:
-        return name
-    squeezed = fold(name).replace(" ", "")
-    return next((column for column in columns if fold(column).replace(" ", "") == squeezed), None)
+    return match_columns([name], columns).get(name)
+
+
+def match_columns(names: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
+    """The column that each of `names` means, for those that mean one."""
+    exact = dict.fromkeys(columns)
+    squeezed = {squeeze(column): column for column in reversed(exact)}
+    found = {name: name if name in exact else squeezed.get(squeeze(name)) for name in names}
+    return {name: column for name, column in found.items() if column is not None}
+
+
+@lru_cache(maxsize=2**14)
+def squeeze(header: object) -> str:
+    """A header without case or spacing."""
+    return fold(header).replace(" ", "")
 
 
 def find_column(name: str, columns: Iterable[str], where: str) -> str:
     """The column that `name` means. A name that is not there is refused with the nearest one."""
     columns = list(columns)
-    found = match_column(name, columns)
+    found = name if name in columns else match_column(name, columns)
     if found is None:
         raise InputError(f"{where} has no column {name!r}. {suggestion(name, columns)}")
     return found

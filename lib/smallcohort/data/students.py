@@ -32,13 +32,29 @@ def student_codes(ids: Any, n_rows: int | None = None) -> np.ndarray:
     return codes
 
 
-def tell_apart(rows: pd.DataFrame, id_column: str, names: Sequence[str] = ()) -> np.ndarray:
+def check_ids(ids: pd.Series) -> None:
+    """Refuse ids of which a spreadsheet program has kept only the first digits: they would merge students."""
+    text = as_text(ids).dropna()
+    rounded = text.str.fullmatch(r"[0-9]{12,}0000|[0-9]{15}0+") & text.duplicated(keep=False)
+    cut = text[text.str.fullmatch(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+") | (rounded & (rounded.mean() > 0.5))]
+    if len(cut):
+        raise InputError(
+            f"A spreadsheet program has cut the ids in {ids.name!r} short, as in {cut.iloc[0]!r}, so they no "
+            "longer tell students apart. Export the file again, or format that column as text and paste the ids back."
+        )
+
+
+def tell_apart(
+    rows: pd.DataFrame, id_column: str, names: Sequence[str] = (), least: int = LEAST_TOLD_APART
+) -> np.ndarray:
     """Each row's student: by id; failing that by the columns `names`; failing that, identical long rows are copies."""
     if id_column:
+        check_ids(rows[id_column])
         return student_codes(rows[id_column])
     for columns in ([list(names)] if names else []) + ([list(rows)] if rows.shape[1] >= LONG_ROW else []):
-        codes = rows.groupby(columns, dropna=False, sort=False, observed=True).ngroup().to_numpy()
-        if codes.max() >= LEAST_TOLD_APART:
+        same = rows.groupby(columns, dropna=False, sort=False, observed=True).ngroup()
+        codes = student_codes(same.mask(rows[columns].isna().all(axis=1)))
+        if codes.max() + 1 >= least:
             return codes
     return np.arange(len(rows))
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from smallcohort.data.cohort import Cohort
-from smallcohort.data.letters import holds_letters, letter_points
 from smallcohort.data.roles import TranscriptSection
+from smallcohort.data.scales import as_points
 from smallcohort.data.spelling import find_column, fold
 from smallcohort.data.students import student_keys
 from smallcohort.errors import InputError, Unsuitable, suggestion
@@ -94,8 +94,7 @@ def read_transcript(cohort: Cohort) -> Transcript:
 
 
 def _grade_points(column: pd.Series) -> pd.Series:
-    if holds_letters(column):
-        return letter_points(column)
+    column = as_points(column)
     if column.dtype.kind not in "iuf" or column.isna().all():
         raise InputError(f"The transcript's column {column.name!r} holds neither numbers nor letter grades.")
     return column.astype(float)

@@ -6,6 +6,8 @@ import numpy as np
 def auc(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Area under the ROC curve along the last axis of `scores`, with ties as half. NaN if `y` has one class."""
     positive, rows = np.asarray(y, dtype=bool), np.minimum(np.atleast_2d(scores), 1e300, dtype=float)
+    if not len(rows):
+        return np.empty(0)
     cases, others = np.sort(rows[:, positive]), np.sort(rows[:, ~positive])
     cases = np.hstack([cases, np.nextafter(cases, np.inf)])  # so one search counts those below, and those not above
     below = list(map(np.ndarray.searchsorted, others, cases))

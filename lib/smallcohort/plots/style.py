@@ -1,5 +1,6 @@
 """The one style: colours, type, and the grid of lettered panels that every figure uses."""
 
+import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from itertools import cycle
@@ -49,6 +50,11 @@ _NAMES_BY_COLOUR = {
 }
 COLOURS = {name: colour for colour, names in _NAMES_BY_COLOUR.items() for name in names}
 
+# Fonts for the letters that DejaVu Sans lacks, on Linux, Windows and macOS.
+_OTHER_SCRIPTS = (
+    "Noto Sans (CJK|SC|TC|JP|KR|Thai$|Devanagari$)|WenQuanYi (Zen|Micro) Hei$|Droid Sans Fallback"
+    "|IPA.*Gothic|Microsoft YaHei|Yu Gothic|Malgun Gothic|Nirmala UI|PingFang|Hiragino Sans|Arial Unicode MS"
+)
 _SETTINGS: dict[Any, Any] = {
     "font.size": 9,
     "figure.titlesize": 11,
@@ -71,9 +77,11 @@ _SETTINGS: dict[Any, Any] = {
 
 def style() -> AbstractContextManager[None]:
     """Draw and save inside this, to get the same figure whatever the user's own settings are."""
+    from matplotlib import font_manager
     from matplotlib import style as sheets
 
-    return sheets.context(["default", _SETTINGS])
+    installed = sorted({font.name for font in font_manager.fontManager.ttflist if re.match(_OTHER_SCRIPTS, font.name)})
+    return sheets.context(["default", _SETTINGS | {"font.family": ["DejaVu Sans", *installed]}])
 
 
 def colours(names: Iterable[Any]) -> dict[Any, str]:

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.letters import nearest_letters
+from smallcohort.data.scales import nearest_marks
 from smallcohort.evaluation.calibration import reliability
-from smallcohort.warning import capacity, drift, reasons, trust
+from smallcohort.warning import capacity, drift, fairness, reasons, trust
 from smallcohort.warning.forecast import Forecast
 from smallcohort.warning.ranges import Ranges, grade_ranges
 from smallcohort.warning.years import Years
 
-NO_REASON = "None: the model is no better than chance"
+NO_BETTER = "None: the model is no better than chance"
+IN_DOUBT = "None: this year's file may not be comparable with last year's"
+MOST_NAMED = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +36,8 @@ class Assessment:
         auc = f"AUC {self.trust.auc.value:.2f}, 95% interval {self.trust.auc.low:.2f} to {self.trust.auc.high:.2f}"
         if not self.trust.trustworthy:
             return f"The model is no better than chance ({auc}), so nobody is flagged."
+        if self.in_doubt:
+            return "This year's file may not be comparable with last year's, so nobody is flagged."
         return f"Flagged {self.flagged_students:,} of {self.years.students_to_rank:,} students ({auc})."
 
     @cached_property
@@ -40,17 +45,28 @@ class Assessment:
         return trust.judge(self.years, self.forecast)
 
     @cached_property
+    def in_doubt(self) -> bool:
+        """Whether the list hangs on a column that may, or may not, mean something else this year."""
+        return capacity.hangs_on_doubt(self.years, self.forecast, self.capacity)
+
+    @property
+    def usable(self) -> bool:
+        return self.trust.trustworthy and not self.in_doubt
+
+    @cached_property
     def calibration(self) -> pd.DataFrame:
-        return reliability(self.years.outcome.at_risk.to_numpy(), self.forecast.past.risk)
+        return reliability(
+            *map(self.years.past_roll.highest, (self.years.outcome.at_risk.to_numpy(), self.forecast.past.risk))
+        )
 
     @cached_property
     def places(self) -> int:
         """How many students would be flagged by a model that can be trusted."""
-        return capacity.places_for(self.years, self.forecast, self.capacity)
+        return capacity.places_for(self.forecast.ranked.risk, self.years.ranked_roll, self.capacity)
 
     @property
     def flagged_students(self) -> int:
-        return self.places if self.trust.trustworthy else 0
+        return self.places if self.usable else 0
 
     @cached_property
     def reach(self) -> pd.DataFrame:
@@ -62,11 +78,11 @@ class Assessment:
 
     @cached_property
     def audit(self) -> pd.DataFrame:
-        return capacity.audit(self.years, self.forecast, self.places)
+        return fairness.audit(self.years, self.forecast, self.places)
 
     @cached_property
     def gaps(self) -> list[str]:
-        return capacity.gaps(self.audit)
+        return fairness.gaps(self.audit)
 
     @cached_property
     def ranges(self) -> Ranges | None:
@@ -84,19 +100,22 @@ class Assessment:
     def students(self) -> pd.DataFrame:
         """One row for each row to rank, in the order of its file, without the id."""
         risk = self.forecast.ranked.risk
-        flagged = capacity.flag(risk, self.years.ranked_students, self.flagged_students)
+        flagged = capacity.flag(risk, self.years.ranked_roll.students, self.flagged_students)
         table = pd.DataFrame({"risk": risk, "rank": capacity.ranks(risk), "flagged": flagged})
         if self.ranges is not None:
-            written = nearest_letters if self.years.outcome.letters else np.asarray
-            table = table.assign(grade_low=written(self.ranges.low), grade_high=written(self.ranges.high))
-        if not self.trust.trustworthy:
-            return table.assign(reason_1=NO_REASON, reason_2="", reason_3="")
+            ends, scale = (self.ranges.low, self.ranges.high), self.years.outcome.scale
+            table["grade_low"], table["grade_high"] = (nearest_marks(end, scale) if scale else end for end in ends)
+        if not self.usable:
+            return table.assign(reason_1=IN_DOUBT if self.trust.trustworthy else NO_BETTER, reason_2="", reason_3="")
         return table.join(reasons.top_reasons(self.years, self._contributions, flagged))
 
     @cached_property
     def cautions(self) -> list[str]:
         """What a reader must know before acting on the list."""
-        found = []
+        found = [f"Check {self.years.label(name)!r} in both files. {why}" for name, why in self.years.doubts.items()]
+        found += self.years.cautions
+        if self.years.current is None and (unranked := self.years.without_outcome):
+            found.append(f"These students have no outcome, and so no risk: {some(unranked)}.")
         if len(shifted := self.differences.loc[self.differences["shift"] >= drift.LARGE, "column"]):
             found.append(
                 f"This year's values are very different from last year's in {', '.join(shifted[:5])}. "
@@ -106,10 +125,11 @@ class Assessment:
             strongest = self.drivers["column"].iloc[0]
             found.append(f"The result is almost perfect. Check that {strongest} is known before the outcome is.")
         blank = self.years.ranked.isna().to_numpy()
-        if unknown := int((blank @ self.drivers["share"].sort_index().to_numpy() > 0.5).sum()):
+        unrecorded = blank @ self.drivers["share"].sort_index().to_numpy() > 0.5
+        if unknown := int(self.years.ranked_roll.highest(unrecorded).sum()):
             found.append(
                 f"For {unknown:,} student{'s' * (unknown > 1)}, most of what the model goes by is not recorded, "
-                "so their risk says little."
+                f"so their risk says little: {some(self.years.ids[unrecorded].fillna('(no id)').unique())}."
             )
         return found + self.gaps
 
@@ -117,3 +137,10 @@ class Assessment:
     def _contributions(self) -> np.ndarray:
         assert self.forecast.ranked.contributions is not None
         return self.forecast.ranked.contributions
+
+
+def some(names: Any) -> str:
+    """The first few, and how many more there are."""
+    return ", ".join(map(str, names[:MOST_NAMED])) + f" and {len(names) - MOST_NAMED:,} more" * (
+        len(names) > MOST_NAMED
+    )

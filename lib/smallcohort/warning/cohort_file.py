@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.letters import holds_letters, letter_points
+from smallcohort.data.gradebooks.headers import read_headers
 from smallcohort.data.roles import Roles
+from smallcohort.data.scales import as_points
 from smallcohort.data.spelling import words
 from smallcohort.warning.years import Years
 
@@ -20,12 +21,12 @@ LEAST_IN_BAND = 10
 
 
 def worked_out_roles(years: Years) -> Roles:
-    """This year's file has no outcomes and so no part in the studies; a column that it lacks stays usable."""
+    """A column that this year's file lacks stays usable in the studies."""
     outcome = years.outcome
-    pass_mark = years.roles.pass_mark if outcome.letters else outcome.pass_mark
+    pass_mark = years.roles.pass_mark if outcome.scale else outcome.pass_mark
     if isinstance(pass_mark, float) and pass_mark.is_integer():
         pass_mark = int(pass_mark)
-    return replace(years.roles, later="", pass_mark=pass_mark, bands=_bands(years), earlier_grades=_earlier(years))
+    return replace(years.roles, pass_mark=pass_mark, bands=_bands(years), earlier_grades=_earlier(years))
 
 
 def _bands(years: Years) -> list[float]:
@@ -44,14 +45,16 @@ def _earlier(years: Years) -> list[str]:
     """Columns that are headed like a grade and go with the outcome, in the order of the file."""
     roles, outcome = years.roles, years.outcome
     success = ~outcome.at_risk if outcome.grade is None else outcome.grade
-    names = []
+    names, own_columns = [], read_headers(years.table).left_out
     for name in years.table.columns.difference([roles.outcome, roles.id, *roles.ignore, *roles.audit], sort=False):
         column, header = years.table[name], " ".join(words(name))
-        column = letter_points(column) if holds_letters(column) else column
+        column = as_points(column)
+        if not GRADE_HEADER.search(header) or OTHER_HEADER.search(header) or name in own_columns:
+            continue
         if name in roles.nominal or not pd.api.types.is_numeric_dtype(column) or column.nunique() < 3:
             continue
         with np.errstate(invalid="ignore", divide="ignore"):
             related = column.corr(success.astype(float)) >= LEAST_CORRELATION
-        if related and GRADE_HEADER.search(header) and not OTHER_HEADER.search(header):
+        if related:
             names.append(name)
     return names

@@ -1,26 +1,67 @@
 """`smallcohort assess`: read a school's files, call `EarlyWarning`, and write its report."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from smallcohort.data.reading.table import read_table
+from smallcohort.data.cohort import read_reference
+from smallcohort.data.roles import Roles, cohort_path, read_roles
 from smallcohort.errors import InputError
 from smallcohort.folders import kept_notice, locked
 from smallcohort.warning.early_warning import EarlyWarning
 from smallcohort.warning.report import ready_folder
 
 
-def assess(past: Path, *, current: Path | None = None, out: Path, **options: Any) -> str:
-    """Write the report into `out` and return the lines that sum it up. A failure leaves an earlier report as it was."""
-    warning, folder = EarlyWarning(**options), Path(out).resolve()
-    inputs = [path for path in (past, current) if path is not None]
+def assess(
+    past: Path | None = None,
+    *,
+    cohort: Path | None = None,
+    current: Path | None = None,
+    capacity: int | None = None,
+    out: Path,
+    **options: Any,
+) -> str:
+    """Write the report into `out` and return the lines that sum it up. A failure leaves an earlier report as it was.
+
+    `options` are keys of a cohort file, with `group` for `audit`. They replace that file's, or add to its lists.
+    """
+    roles, home = _roles(past, cohort, current, options)
+    inputs = [
+        home / name for name in (roles.file, roles.later) if name and not name.startswith(("public:", "builtin:"))
+    ]
     if absent := [path for path in inputs if not path.is_file()]:
-        raise InputError(f"There is no file {absent[0].absolute()}.")
+        raise InputError(f"There is no file {absent[0]}.")
+    warning, folder = EarlyWarning.from_roles(roles, capacity=capacity), Path(out).resolve()
     ready_folder(folder, list(map(str, inputs)))
     with locked(folder):
-        as_typed = [*filter(None, [warning.id]), *warning.nominal, *[warning.outcome] * bool(warning.at_risk)]
-        report = warning.assess(*(read_table(path, text=as_typed) for path in inputs))
-        kept = report.write(folder)
+        tables = [read_reference(name, roles, home, roles.as_typed) for name in (roles.file, roles.later) if name]
+        report = warning.assess(*tables)
+        kept = report.write(folder, keep=cohort)
     unused = report.summary["rows_without_outcome"]
-    set_aside = f" Rows with no outcome, not used: {unused:,}." * bool(unused)
-    return f"{report.found.headline}{set_aside}{kept_notice(kept)} Open {folder / 'report.html'}"
+    lines = [report.found.headline + f" Rows with no outcome, not used: {unused:,}." * bool(unused)]
+    lines += [f"Caution: {caution}" for caution in report.found.cautions]
+    if report.found.in_doubt:
+        lines.append(
+            "Correct such a column or --ignore it. If it means what it did last year, say so with --unchanged."
+        )
+    text = "\n".join([*lines, f"{kept_notice(kept)} Open {folder / 'report.html'}".strip()])
+    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)  # ids stay text
+
+
+def _roles(past: Path | None, cohort: Path | None, current: Path | None, options: dict[str, Any]) -> tuple[Roles, Path]:
+    """The roles, and the folder that their files are relative to."""
+    given = {"audit" if key == "group" else key: value for key, value in options.items() if value not in (None, [])}
+    if current is not None:
+        given["later"] = str(current.absolute())
+    if (past is None) == (cohort is None):
+        raise InputError("Give either last year's file or --cohort FILE.toml.")
+    if cohort is not None:
+        path = cohort if cohort.suffix or cohort.exists() else cohort_path(str(cohort))
+        roles = read_roles(path)
+        if "pass_mark" in given or "at_risk" in given:
+            roles = replace(roles, pass_mark=None, at_risk=[])
+        given |= {key: [*getattr(roles, key), *value] for key, value in given.items() if isinstance(value, list)}
+        return replace(roles, **given), path.resolve().parent
+    if past is None or "outcome" not in given or not {"pass_mark", "at_risk"} & set(given):
+        raise InputError("Name the column to predict with --outcome, and who is at risk with --pass-mark or --at-risk.")
+    return Roles(str(past.absolute()), name=past.stem, **given), Path.cwd()

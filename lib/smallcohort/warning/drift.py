@@ -1,13 +1,14 @@
 """What differs between the two years, among the columns that the model uses."""
 
+import numpy as np
 import pandas as pd
 from scipy import stats
 
 from smallcohort.evaluation.compare import holm
 from smallcohort.evaluation.drift import band_counts, distance, share_changes
-from smallcohort.warning.alignment import ENOUGH_TO_JUDGE
 from smallcohort.warning.years import Years
 
+ENOUGH_TO_JUDGE = 15  # students this year
 NOTICEABLE = 0.1
 LARGE = 0.5
 
@@ -17,16 +18,16 @@ def differences(years: Years) -> pd.DataFrame:
 
     `shift` is the share of students who would have to change band or category to make the years alike.
     """
-    rows = []
     comparable = years.current is not None and len(years.current) >= ENOUGH_TO_JUDGE
-    for name in years.past if comparable else ():
-        past, current = years.past[name], years.ranked[name]
-        counts = band_counts(past, current, parts=5)
-        p = stats.chi2_contingency(counts.to_numpy()).pvalue
-        rows.append((years.roles.label(name), *_describe(past, current, share_changes(counts)), distance(counts), p))
-    table = pd.DataFrame(rows, columns=["column", "measure", "last_year", "this_year", "shift", "p"])
-    real = (holm(table["p"].to_numpy(float)) < 0.05) & (table["shift"] >= NOTICEABLE)
-    return table[real].drop(columns="p").sort_values("shift", ascending=False, ignore_index=True)
+    counts = {name: band_counts(years.past[name], years.ranked[name], parts=5) for name in years.past if comparable}
+    p = holm(np.array([stats.chi2_contingency(each.to_numpy()).pvalue for each in counts.values()]))
+    rows = [
+        (years.label(name), *_describe(years.past[name], years.ranked[name], share_changes(each)), distance(each))
+        for (name, each), clear in zip(counts.items(), p < 0.05, strict=True)
+        if clear and distance(each) >= NOTICEABLE
+    ]
+    table = pd.DataFrame(rows, columns=["column", "measure", "last_year", "this_year", "shift"])
+    return table.sort_values("shift", ascending=False, ignore_index=True)
 
 
 def _describe(past: pd.Series, current: pd.Series, change: pd.Series) -> tuple[str, str, str]:

@@ -8,10 +8,12 @@ from typing import Any, Self
 import pandas as pd
 
 from smallcohort.data.roles import Roles
+from smallcohort.data.spelling import find_column
 from smallcohort.errors import InputError, check_count
 from smallcohort.warning.assessment import Assessment
 from smallcohort.warning.forecast import Forecast, forecast
 from smallcohort.warning.report import Report
+from smallcohort.warning.roll import POSITION
 from smallcohort.warning.years import Years, prepare
 
 
@@ -29,6 +31,7 @@ class EarlyWarning:
     ignore: Sequence[str] = ()
     group: Sequence[str] = ()
     nominal: Sequence[str] = ()
+    unchanged: Sequence[str] = ()
     capacity: int | None = None
     repeats: int = 2
     seed: int = 0
@@ -51,7 +54,7 @@ class EarlyWarning:
             roles.audit,
             roles.nominal,
         )
-        return replace(cls(*options, cohort_file=roles), **changes)
+        return replace(cls(*options, roles.unchanged, cohort_file=roles), **changes)
 
     def assess(self, past: pd.DataFrame, current: pd.DataFrame | None = None) -> Report:
         """Learn from `past`, test on students held out of it, and rank `current`, or else the past students."""
@@ -67,15 +70,20 @@ class EarlyWarning:
             self.cohort_file or Roles(file, self.outcome, Path(file).stem),
             file=file,
             later=later,
+            encoding=past.attrs.get("encoding", ""),
             outcome=self.outcome,
             pass_mark=self.pass_mark,
             id=self.id or "",
             at_risk=_listed(self.at_risk),
             ignore=_listed(self.ignore),
             audit=_listed(self.group),
+            unchanged=_listed(self.unchanged),
             nominal=_listed(self.nominal),
         )
-        return prepare(past, current, roles)
+        years = prepare(past, current, roles)
+        if self.id and current is not None and years.ids.name == POSITION:
+            find_column(self.id, current.columns, Path(later).name or "This year's table")
+        return years
 
     def forecast(self, years: Years) -> Forecast:
         """Every student's risk, from a model that never saw that student."""

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import stats
+from sklearn.feature_selection import f_regression
 
 from smallcohort.compute.parallel import on_this_machine
 from smallcohort.data import spelling
+from smallcohort.data.encoding import TableEncoder
 from smallcohort.evaluation.splits import folds
 from smallcohort.models.risk import RiskModel
 from smallcohort.reprs import Short
@@ -15,6 +18,7 @@ from smallcohort.warning.single_column import best_column
 from smallcohort.warning.years import Years
 
 FOLDS = 5
+MOST_COLUMNS = 200
 WORKERS = 2  # the full fit takes as long as the folds together, so more would add memory and no speed
 # With more rows, repeats and then folds add time but no precision.
 ROWS_FOR_REPEATS = 2_000
@@ -38,6 +42,7 @@ class Forecast(Short):
     repeats: int
     single_column: str  # the one chosen most often
     single_score: np.ndarray
+    other_risk: np.ndarray | None = None  # this year's under `Years.other_reading`
 
 
 def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
@@ -52,7 +57,8 @@ def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
 
     target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()
     shared = years.past, target, years.outcome.pass_mark, years.students, seed
-    final: list[tuple] = [] if years.current is None else [(np.arange(rows), years.current, True)]
+    readings = [table for table in (years.current, years.other_reading) if table is not None]
+    final: list[tuple] = [(np.arange(rows), table, table is years.current) for table in readings]
     jobs = final + [(split.train, split.test, years.current is None) for split in splits]
     workers = 1 if rows <= ROWS_FOR_REPEATS else WORKERS  # small fits end before a worker starts
     results = on_this_machine(_fit_and_score, [(*shared, *job) for job in jobs], workers)
@@ -65,7 +71,8 @@ def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
         chosen[name] += 1
         if number < k:
             fold[split.test] = number
-    return Forecast(past, results[0] if final else past, fold, repeats, chosen.most_common(1)[0][0], single_score)
+    ranked, other = results[0] if final else past, results[1].risk if len(final) > 1 else None
+    return Forecast(past, ranked, fold, repeats, chosen.most_common(1)[0][0], single_score, other)
 
 
 def _fit_and_score(
@@ -79,14 +86,30 @@ def _fit_and_score(
     explain: bool,
 ) -> Scores:
     repeated = students.max() + 1 < len(students)
-    model = RiskModel(pass_mark=pass_mark, random_state=seed)
-    model.fit(_canonical(features.iloc[train]), target[train], groups=students[train] if repeated else None)
-    new = _canonical(test if isinstance(test, pd.DataFrame) else features.iloc[test])
+    model, used = RiskModel(pass_mark=pass_mark, random_state=seed), _strongest(features.iloc[train], target[train])
+    model.fit(_canonical(features[used].iloc[train]), target[train], groups=students[train] if repeated else None)
+    new = _canonical(test[used] if isinstance(test, pd.DataFrame) else features[used].iloc[test])
+    parts = model.contributions(new).reindex(columns=features.columns, fill_value=0.0) if explain else None
     return Scores(
         risk=model.predict_proba(new)[:, 1],
         grade=None if pass_mark is None else model.predict_grade(new),
-        contributions=model.contributions(new)[features.columns].to_numpy(np.float32) if explain else None,
+        contributions=None if parts is None else parts.to_numpy(np.float32),
     )
+
+
+def _strongest(features: pd.DataFrame, target: np.ndarray) -> pd.Index:
+    """Of a very wide table, the columns that clearly go with the outcome in these rows: at most `MOST_COLUMNS`.
+
+    A fixed number would take in noise that only looks useful here, and make the risks too sure.
+    """
+    if features.shape[1] <= MOST_COLUMNS:
+        return features.columns
+    encoder = TableEncoder()
+    with np.errstate(all="ignore"):
+        p = f_regression(encoder.fit_transform(features), stats.rankdata(target))[1]
+    by_column = pd.Series(stats.false_discovery_control(p)).groupby(encoder.sources_).min()
+    order = pd.Series(p).groupby(encoder.sources_).min().sort_values(kind="stable").index
+    return features.columns[np.sort(order[: np.clip((by_column < 0.1).sum(), 5, MOST_COLUMNS)])]
 
 
 def _canonical(features: pd.DataFrame) -> pd.DataFrame:

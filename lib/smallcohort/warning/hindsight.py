@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.cohort import Cohort
+from smallcohort.data.gradebooks.headers import outcome_is_known
+from smallcohort.data.gradebooks.long_form import by_student
 from smallcohort.data.outcome import read_outcome
 from smallcohort.data.screening.identifiers import naming_columns
 from smallcohort.data.spelling import find_column
@@ -21,7 +23,7 @@ COLUMNS = ["measure", "promised", "happened", "low", "high"]
 def two_years(cohort: Cohort, held_back: float, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A cohort's table and its later year group's, or else a random share of its students held back as that."""
     if cohort.roles.later:
-        return cohort.table, cohort.read(cohort.roles.later, text=[cohort.roles.id, *cohort.roles.nominal])
+        return cohort.table, cohort.read(cohort.roles.later, text=cohort.roles.as_typed)
     students = tell_apart(cohort.table, cohort.roles.id, naming_columns(cohort.left_out))
     drawn = np.random.default_rng(seed).permutation(students.max() + 1)
     later = drawn[students] < held_back * len(drawn)
@@ -31,17 +33,18 @@ def two_years(cohort: Cohort, held_back: float, seed: int) -> tuple[pd.DataFrame
 def hindsight(found: Assessment, this_year: pd.DataFrame) -> pd.DataFrame:
     """One row for each promise, with this year's value and its 95% interval; no rows without outcomes of both kinds."""
     roles, outcome = found.years.roles, None
-    with suppress(InputError):
-        column = this_year[find_column(roles.outcome, this_year, "")].reset_index(drop=True)
-        outcome = read_outcome(column, roles.pass_mark, roles.at_risk)
+    this_year = by_student(this_year, roles, learn_from=False)[0].reset_index(drop=True)
+    if outcome_is_known(this_year, roles.outcome):
+        with suppress(InputError):  # such as an at-risk label that nobody has this year
+            outcome = read_outcome(this_year[find_column(roles.outcome, this_year, "")], roles.pass_mark, roles.at_risk)
     if outcome is None or outcome.at_risk.nunique() < 2:
         return pd.DataFrame(columns=COLUMNS)
     known, at_risk = outcome.at_risk.index.to_numpy(), outcome.at_risk.to_numpy()
     risk, flagged = (found.students[name].to_numpy()[known] for name in ("risk", "flagged"))
-    rows = [
-        ("AUC", found.trust.auc.value, *auc_interval(at_risk, risk, found.years.ranked_students[known])),
-        ("Share of students at risk", risk.mean(), *share_interval(at_risk.sum(), len(at_risk))),
-    ]
+    students = found.years.ranked_roll.students[known]
+    rows = [("AUC", found.trust.auc.value, *auc_interval(at_risk, risk, students))]
+    at_risk, risk, flagged = (pd.Series(each).groupby(students).max() for each in (at_risk, risk, flagged))
+    rows.append(("Share of students at risk", risk.mean(), *share_interval(at_risk.sum(), len(at_risk))))
     if flagged.any():
         hits, promised = (flagged & at_risk).sum(), found.chosen_reach
         rows.append(("Flagged students who were at risk", promised.precision, *share_interval(hits, flagged.sum())))

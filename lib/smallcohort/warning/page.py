@@ -8,6 +8,7 @@ import jinja2
 import pandas as pd
 
 from smallcohort.warning.assessment import Assessment
+from smallcohort.warning.forecast import MOST_COLUMNS
 from smallcohort.warning.ranges import LEVEL
 
 MOST_LISTED = 100
@@ -22,11 +23,13 @@ def render(found: Assessment) -> str:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters |= {"percent": _percent, "number": _number, "records": lambda table: table.to_dict("records")}
-    years = found.years
+    years, roll = found.years, found.years.ranked_roll
+    risk = roll.highest(found.forecast.ranked.risk)
     students = found.students.assign(id=years.ids.fillna("(no id)").to_numpy())
     flagged = students[students["flagged"]]
     page = templates.get_template("report.html").render(
-        title="Early-warning report" + ("" if _source(years.roles.file) else f": {years.roles.name}"),
+        title="Early-warning report"
+        + ("" if _source(years.roles.file) else f": {years.roles.name}" * bool(years.roles.name)),
         found=found,
         years=years,
         trust=found.trust,
@@ -35,7 +38,10 @@ def render(found: Assessment) -> str:
         total=years.students_to_rank,
         listed=flagged.nsmallest(MOST_LISTED, "rank"),
         flagged_rows=len(flagged),
-        left_above_half=int((students["risk"][~students["flagged"]] >= 0.5).sum()),
+        left_above_half=int((risk[~roll.highest(students["flagged"].to_numpy())] >= 0.5).sum()),
+        expected_share=risk.mean(),
+        at_risk=years.past_roll.highest(years.outcome.at_risk.to_numpy()),
+        most_columns=MOST_COLUMNS,
         strength=next(words for least, words in STRENGTHS.items() if found.trust.auc.value >= least),
         drivers=found.drivers.head(MOST_DRIVERS).query("share >= 0.005"),
         gaps=found.gaps,

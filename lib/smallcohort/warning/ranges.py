@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from smallcohort.data.reading.numerals import rounding_step
 from smallcohort.evaluation.intervals import Estimate, share_interval
@@ -13,6 +14,7 @@ from smallcohort.warning.years import Years
 LEVEL = 0.9
 STUDENTS_IN_BAND = 60
 MOST_BANDS = 5
+LEAST_IN_BAND = 19  # the extremes of 19 errors hold a twentieth 90% of the time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,13 +31,14 @@ def grade_ranges(years: Years, forecast: Forecast) -> Ranges | None:
     """None unless the outcome is a grade. No past student's own grade has a part in the range that it is held to."""
     if years.outcome.grade is None or forecast.past.grade is None or forecast.ranked.grade is None:
         return None
-    grade, letters = years.outcome.grade.to_numpy(), years.outcome.letters
+    grade, letters = years.outcome.grade.to_numpy(), years.outcome.scale is not None
     expected = forecast.past.grade
     low, high = np.empty((2, len(grade)))
     for fold in np.unique(forecast.fold):
         held = forecast.fold == fold
         low[held], high[held] = _around(expected[held], expected[~held], grade[~held], letters)
-    coverage = Estimate(*share_interval(((low <= grade) & (grade <= high)).sum(), len(grade)))
+    inside = pd.Series((low <= grade) & (grade <= high)).groupby(years.past_roll.students).mean()
+    coverage = share_interval(round(inside.sum()), len(inside))
     width = float(np.mean(high - low))
     if years.current is not None:
         low, high = _around(forecast.ranked.grade, expected, grade, letters)
@@ -54,7 +57,11 @@ def _around(expected: np.ndarray, past_expected: np.ndarray, grades: np.ndarray,
 
 def _margins(expected: np.ndarray, past_expected: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """Lower and upper margins by band of expected grade: a weak student may fall far, but seldom rises as far."""
-    bands = np.array_split(np.argsort(past_expected), np.clip(len(errors) // STUDENTS_IN_BAND, 1, MOST_BANDS))
+    order = np.argsort(past_expected)
+    bands = np.array_split(order, np.clip(len(errors) // STUDENTS_IN_BAND, 1, MOST_BANDS))
+    if len(bands) < MOST_BANDS - 1 and len(order) >= 2 * LEAST_IN_BAND:  # those who get flagged need their own band
+        weakest, others = np.split(order, [max(LEAST_IN_BAND, len(order) // 4)])
+        bands = [weakest, *np.array_split(others, max(len(others) // STUDENTS_IN_BAND, 1))]
     margins = []
     for rows in bands:
         outside = max(int((1 - LEVEL) / 2 * (len(rows) + 1) + 1e-9), 1)
@@ -64,6 +71,13 @@ def _margins(expected: np.ndarray, past_expected: np.ndarray, errors: np.ndarray
 
 
 def _scale(grades: np.ndarray) -> np.ndarray:
-    """Every grade between the lowest and highest seen, in the steps in which grades are given."""
+    """Every grade up to the highest seen, in the steps in which grades are given.
+
+    A few dozen students do not show how low a grade can go. So the scale runs down to 0, or to 1 where it looks like
+    one that starts there, unless several students share the lowest grade seen.
+    """
+    lowest = grades.min()
+    if lowest > 0 and np.count_nonzero(grades == lowest) < max(3, 0.03 * len(grades)):
+        lowest = 1.0 if lowest >= 1 and grades.max() <= 10 else 0.0
     step = max(rounding_step(grades), 10 ** np.floor(np.log10(np.ptp(grades) or 1) - 3))
-    return (np.arange(np.floor(grades.min() / step + 1e-6), np.ceil(grades.max() / step - 1e-6) + 1) * step).round(10)
+    return (np.arange(np.floor(lowest / step + 1e-6), np.ceil(grades.max() / step - 1e-6) + 1) * step).round(10)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.letters import holds_letters, nearest_letters
+from smallcohort.data.scales import nearest_marks, scale_of
 from smallcohort.warning.years import Years
 
 COUNT = 3
@@ -23,6 +23,8 @@ def top_reasons(years: Years, contributions: np.ndarray, flagged: np.ndarray) ->
     phrases = np.full((len(pull), COUNT), "", dtype=object)
     for position, name in enumerate(years.past):
         rows, places = np.nonzero(strongest == position)
+        if not len(rows):
+            continue
         codes, values = pd.factorize(years.ranked[name].iloc[rows], use_na_sentinel=False)
         phrase = _phrasing(years, name)
         plain = [phrase(value) for value in values]
@@ -39,11 +41,11 @@ def drivers(years: Years, contributions: np.ndarray) -> pd.DataFrame:
 
 
 def _phrasing(years: Years, name: str) -> Callable[[object], str]:
-    label, past = years.label(name), years.past[name]
+    label, past, scale = years.label(name), years.past[name], scale_of(years.table[name])
 
     def written(value: float) -> str:
-        if holds_letters(years.table[name]):
-            return str(nearest_letters(np.array([value]))[0])
+        if scale:
+            return str(nearest_marks(np.array([value]), scale)[0])
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
     typical = written(past.quantile(0.5, interpolation="lower")) if past.dtype.kind == "f" else None

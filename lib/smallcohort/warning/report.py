@@ -41,8 +41,11 @@ class Report:
     def summary(self) -> dict[str, Any]:
         return json.loads(json.dumps(_summary(self.found)))
 
-    def write(self, folder: str | os.PathLike[str]) -> list[str]:
-        """Write the four files into a folder that git ignores. Returns the new names of edited files that were kept."""
+    def write(self, folder: str | os.PathLike[str], keep: Path | None = None) -> list[str]:
+        """Write the four files into a folder that git ignores. Returns the new names of edited files that were kept.
+
+        `keep` is a cohort file that was read, and stays as it is even if it is the folder's own.
+        """
         folder, roles = Path(folder).resolve(), self.found.years.roles
         ready_folder(folder, [roles.file, roles.later])
         table = as_csv(self.risk)
@@ -52,8 +55,13 @@ class Report:
             f"{json.dumps(self.summary, indent=2, ensure_ascii=False)}\n".encode(),
             render(self.found).encode(),
         )
+        files = {
+            name: text
+            for name, text in zip(FILES, contents, strict=True)
+            if not keep or folder / name != keep.resolve()
+        }
         with locked(folder):
-            return replace_keeping_edits(folder, dict(zip(FILES, contents, strict=True)))
+            return replace_keeping_edits(folder, files)
 
 
 def ready_folder(folder: Path, inputs: list[str]) -> None:
@@ -70,12 +78,13 @@ def _summary(found: Assessment) -> dict[str, Any]:
     years, trust, ranges = found.years, found.trust, found.ranges
     content = {
         "format": 1,
-        "trustworthy": trust.trustworthy,
+        "trustworthy": found.usable,
         "at_risk_means": years.outcome.rule,
         "students": years.past_students,
         "rows": len(years.past),
         "rows_at_risk": int(years.outcome.at_risk.sum()),
-        "rows_without_outcome": years.without_outcome,
+        "rows_without_outcome": len(years.without_outcome),
+        "without_outcome": years.without_outcome,
         "current_students": None if years.current is None else years.students_to_rank,
         "flagged": found.flagged_students,
         "auc": trust.auc.value,
@@ -87,6 +96,7 @@ def _summary(found: Assessment) -> dict[str, Any]:
         "grade_ranges": ranges and {"level": LEVEL, "coverage": ranges.coverage.value, "mean_width": ranges.width},
         "features_used": list(years.past),
         "features_left_out": years.left_out,
+        "features_in_doubt": years.doubts,
         "cautions": found.cautions,
         "notes": years.notes,
     }

@@ -1,21 +1,25 @@
 """Last year's students to learn from and this year's to rank, with only the columns that are safe to use."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from smallcohort.data.features import as_features, nominal_columns, set_aside, spelled_as_in
+from smallcohort.data.gradebooks.headers import Headers, read_headers
+from smallcohort.data.gradebooks.long_form import by_student
 from smallcohort.data.outcome import Outcome, read_outcome
 from smallcohort.data.reading.columns import as_text
 from smallcohort.data.roles import Roles
+from smallcohort.data.scales import scale_of
 from smallcohort.data.screening import identifiers, screen
-from smallcohort.data.spelling import find_column, match_column
-from smallcohort.data.students import student_codes, student_keys, tell_apart
+from smallcohort.data.screening.codes import without_codes
+from smallcohort.data.screening.totals import running_totals
+from smallcohort.data.students import tell_apart
 from smallcohort.errors import InputError, Unsuitable
-from smallcohort.warning.alignment import align, is_filled
+from smallcohort.warning import alignment, roll
+from smallcohort.warning.comparability import compare_years
 
 LEAST_STUDENTS = 30
 LEAST_IN_CLASS = 5
@@ -31,11 +35,16 @@ class Years:
     outcome: Outcome
     students: np.ndarray  # a code for each row; rows with one code stay on one side of a split
     audit: pd.DataFrame
-    current: pd.DataFrame | None
-    ids: pd.Series  # of the rows to rank: this year's, or else last year's
+    past_roll: roll.Roll
+    ranked_roll: roll.Roll  # of the rows to rank: this year's, or else last year's
+    titles: dict[str, str]
     left_out: dict[str, str]
-    without_outcome: int
+    without_outcome: list[str]  # who, for each past row that has none
     notes: list[str]
+    current: pd.DataFrame | None = None
+    cautions: list[str] = field(default_factory=list)
+    doubts: dict[str, str] = field(default_factory=dict)  # columns in use that may mean something else this year
+    other_reading: pd.DataFrame | None = None  # `current` as it would be if they do
 
     def __repr__(self) -> str:
         students = f"{self.past_students:,} past students, {self.students_to_rank:,} to rank"
@@ -47,84 +56,143 @@ class Years:
         return self.past if self.current is None else self.current
 
     @property
+    def ids(self) -> pd.Series:
+        return self.ranked_roll.ids
+
+    @property
     def past_students(self) -> int:
-        return int(self.students.max()) + 1 if self.roles.id else len(self.past)
+        return self.past_roll.size
 
     @property
     def students_to_rank(self) -> int:
-        return int(self.ranked_students.max()) + 1
-
-    @cached_property
-    def ranked_students(self) -> np.ndarray:
-        """A code for the student of each row to rank."""
-        return student_codes(self.ids)
+        return self.ranked_roll.size
 
     def label(self, column: str) -> str:
-        return self.roles.label(column)
+        return self.roles.label(column if column in self.roles.labels else self.titles.get(column, column))
 
 
 def prepare(table: pd.DataFrame, current: pd.DataFrame | None, roles: Roles) -> Years:
     """Give each column its role, and check that there is enough to learn from."""
-    notes = [f"Last year's file: {note}" for note in table.attrs.get("notes", [])]
-    notes += [f"This year's file: {note}" for note in (current.attrs if current is not None else {}).get("notes", [])]
-    table = table.reset_index(drop=True)
-    table.attrs = {}
-    if current is not None and roles.id:
-        find_column(roles.id, table.columns, Path(roles.file).name or "Last year's table")
-        find_column(roles.id, current.columns, Path(roles.later).name or "This year's table")
+    notes: list[str] = []
+    table, roles, old = _tidied(table, roles, "Last", notes)
     roles = _spelled(roles, table)
-    outcome = read_outcome(
-        table[roles.outcome].rename(roles.labels.get(roles.outcome, roles.outcome)), roles.pass_mark, roles.at_risk
-    )
-    rows = table.loc[outcome.values.index]
+    table, codes = without_codes(table)
+    notes += [f"Last year's file: {note}" for note in codes]
+    name = roles.labels.get(roles.outcome, old.titles[roles.outcome])
+    outcome = read_outcome(table[roles.outcome].rename(name), roles.pass_mark, roles.at_risk)
+    rows, unset = table.loc[outcome.values.index], dict[str, str]()
+    if current is not None:
+        current, _, new = _tidied(current, roles, "This", notes)
+        pairs, unset = alignment.pair_columns(rows, current, old, new)
 
-    left_out = set_aside(roles)
+    left_out = old.left_out | set_aside(roles)
     # Where the outcome is a sum of columns, screening drops the last. That should be one that this year lacks anyway.
-    candidates = table.columns.drop(list(left_out))
-    candidates = sorted(candidates, key=lambda name: current is not None and not is_filled(name, current))
+    candidates = sorted(table.columns.drop(list(left_out)), key=unset.__contains__)
     unsafe = screen(table[candidates], outcome.values, outcome.at_risk)
-    left_out |= unsafe
-    students = tell_apart(rows, roles.id, identifiers.naming_columns(unsafe))
+    names = identifiers.naming_columns(unsafe)
+    students = tell_apart(rows, roles.id, names)
     _require_enough(outcome, students)
+    unset = {name: reason for name, reason in unset.items() if name in candidates}
+    left_out = running_totals(rows[candidates], unset) | unset | left_out | unsafe
 
     features = rows.drop(columns=list(left_out))
-    nominal = nominal_columns(features, roles)
-    features = features.assign(**{name: as_text(features[name]) for name in nominal})
-    ids = _ids(rows if current is None else current, roles)
-    if current is not None:
-        current, mismatched = align(features, current, notes)
-        left_out |= mismatched
-        features = features[current.columns]
-        notes += _overlap(rows, ids, roles.id)
-    if features.columns.empty:
-        reasons = " ".join(f"{name!r}: {reason}" for name, reason in list(left_out.items())[-4:])
-        raise Unsuitable(f"No column is left to predict {roles.outcome!r} from. {reasons}".strip())
-
-    return Years(
-        roles=replace(roles, ignore=[*roles.ignore, *unsafe], nominal=nominal),
+    roles = replace(roles, ignore=[*roles.ignore, *unsafe], nominal=nominal_columns(features, roles))
+    past_roll = roll.call(rows, roles.id, names)
+    distinct = {
+        name: old.titles[group[0]] for group in alignment.by_title(old).values() if len(group) == 1 for name in group
+    }
+    years = Years(
+        roles=roles,
         table=rows,
         past=_for_model(features, roles),
         outcome=outcome,
         students=students,
-        audit=rows[roles.audit],
-        current=None if current is None else _for_model(current, roles),
-        ids=ids,
-        left_out={name: left_out[name] for name in table if name in left_out and name != roles.outcome},
-        without_outcome=len(table) - len(rows),
-        notes=notes,
+        audit=rows[roles.audit].reset_index(drop=True),
+        past_roll=past_roll,
+        ranked_roll=past_roll,
+        titles=distinct,
+        left_out=left_out,
+        without_outcome=roll.named(table.drop(rows.index), roles.id, names),
+        notes=notes + past_roll.notes("Last"),
     )
+    if current is not None:
+        unfinished = any(rows[name].dtype.kind in "iuf" and "still empty" in reason for name, reason in unset.items())
+        years = _with_this_year(years, current, {name: pairs[name] for name in features}, (old, new), unfinished)
+        years = _with_roll(years, current, names)
+    left_out = {name: years.left_out[name] for name in table if name in years.left_out and name != roles.outcome}
+    if years.past.columns.empty:
+        reasons = " ".join(f"{name!r}: {reason}" for name, reason in list(left_out.items())[-4:])
+        raise Unsuitable(f"No column is left to predict {roles.outcome!r} from. {reasons}".strip())
+    return replace(years, left_out=left_out)
+
+
+def _tidied(table: pd.DataFrame, roles: Roles, year: str, notes: list[str]) -> tuple[pd.DataFrame, Roles, Headers]:
+    """One row a student, numbered from 0, with what its headers say."""
+    if table.empty or not table.columns.is_unique:
+        fault = "no rows" if table.empty else f"two columns headed {table.columns[table.columns.duplicated()][0]!r}"
+        raise InputError(f"{year} year's table has {fault}.")
+    table, roles = by_student(table.reset_index(drop=True).rename(columns=str), roles, learn_from=year == "Last")
+    headers, found, table.attrs = read_headers(table), table.attrs.get("notes", []), {}
+    unused = tuple(map(repr, headers.left_out))
+    notes += [f"{year} year's file: {note}" for note in found if not note.startswith(unused)]
+    return table, roles, headers
 
 
 def _spelled(roles: Roles, table: pd.DataFrame) -> Roles:
     """The roles with each column spelled as in the table, and with the id column found if none was named."""
     roles = spelled_as_in(table, roles, Path(roles.file).name or "Last year's table")
-    outcome, ignore, audit = roles.outcome, roles.ignore, roles.audit
-    candidates = [name for name in table if name != outcome and identifiers.is_student_id(table[name])]
-    found = max(candidates, key=lambda name: table[name].count(), default="")
-    id_column = roles.id or (found if found and table[found].nunique() >= LEAST_STUDENTS else "")
-    if outcome in [id_column, *ignore, *audit]:
-        raise InputError(f"{outcome!r} is the outcome, so it cannot also be the id, a group or ignored.")
-    return replace(roles, id=id_column)
+    found = roles.id or roll.find_id(table.drop(columns=roles.outcome), LEAST_STUDENTS)
+    if roles.outcome in [found, *roles.ignore, *roles.audit]:
+        raise InputError(f"{roles.outcome!r} is the outcome, so it cannot also be the id, a group or ignored.")
+    return replace(roles, id=found)
+
+
+def _with_this_year(
+    years: Years, table: pd.DataFrame, pairs: dict[str, str], headers: tuple[Headers, Headers], unfinished: bool
+) -> Years:
+    """Add this year's features, without the columns that no longer mean what they did."""
+    (old, new), notes, changed, columns = headers, list(years.notes), {}, {}
+    maxima = {name: (old.maxima.get(name), new.maxima.get(other)) for name, other in pairs.items()}
+    for name, other in pairs.items():
+        past = as_text(years.table[name]) if name in years.roles.nominal else years.table[name]
+        try:
+            columns[name] = alignment.like(past, table[other], maxima[name], notes)
+        except alignment.Mismatch as reason:
+            changed[name] = str(reason)
+    current = pd.DataFrame(columns, index=table.index)
+    numeric = list(current.select_dtypes("number"))
+    success = ~years.outcome.at_risk if years.outcome.grade is None else years.outcome.grade
+    numbers, codes = without_codes(current[numeric], like=years.past)
+    found = compare_years(
+        years.past[numeric],
+        numbers,
+        success.reset_index(drop=True),
+        same_scale={name for name in numeric if all(maxima[name]) or scale_of(years.table[name])},
+        unchanged=years.roles.unchanged,
+        repeated=alignment.by_title(old).values(),
+        unfinished=unfinished,
+    )
+    changed |= found.left_out
+    kept = [name for name in current if name not in changed]
+    current = pd.concat([found.current, current.drop(columns=numeric).astype("category")], axis=1)[kept].copy()
+    doubts = {name: reason for name, reason in found.doubts.items() if name in kept}
+    cautions = [f"{years.label(name)!r} was left out. {reason}" for name, reason in changed.items() if name in numeric]
+    return replace(
+        years,
+        past=years.past[kept],
+        current=current,
+        left_out=years.left_out | changed,
+        notes=notes + [f"This year's file: {note}" for note in codes],
+        cautions=found.cautions + cautions,
+        doubts=doubts,
+        other_reading=current.assign(**{name: found.other_reading[name] for name in doubts}) if doubts else None,
+    )
+
+
+def _with_roll(years: Years, table: pd.DataFrame, names: list[str]) -> Years:
+    this_year, cautions = roll.call_again(table, years.roles.id, names)
+    notes = this_year.notes("This") + roll.overlap(years.past_roll, this_year)
+    return replace(years, ranked_roll=this_year, notes=years.notes + notes, cautions=years.cautions + cautions)
 
 
 def _require_enough(outcome: Outcome, students: np.ndarray) -> None:
@@ -133,7 +201,7 @@ def _require_enough(outcome: Outcome, students: np.ndarray) -> None:
     if total < LEAST_STUDENTS:
         raise Unsuitable(f"Too few students: {total} have an outcome, and at least {LEAST_STUDENTS} are needed.")
     span = ""
-    if outcome.grade is not None and not outcome.letters:
+    if outcome.grade is not None and not outcome.scale:
         span = f" The grades run from {outcome.grade.min():g} to {outcome.grade.max():g}."
     if at_risk.all() or not at_risk.any():
         who = "every student is" if at_risk.all() else "no student is"
@@ -145,26 +213,9 @@ def _require_enough(outcome: Outcome, students: np.ndarray) -> None:
             )
 
 
-def _ids(table: pd.DataFrame, roles: Roles) -> pd.Series:
-    """The id column as typed, or else each student's position in the file."""
-    if roles.id and (match := match_column(roles.id, table.columns)):
-        return as_text(table[match]).rename(roles.id)
-    return pd.Series(table.index + 1, index=table.index, name="row")
-
-
-def _overlap(past: pd.DataFrame, ids: pd.Series, id_column: str) -> list[str]:
-    shared = (
-        student_keys(ids).dropna().drop_duplicates().isin(student_keys(past[id_column])).sum()
-        if ids.name == id_column
-        else 0
-    )
-    note = f"{shared:,} of this year's ids are in last year's file too, so the model may have seen those students."
-    return [note] if shared else []
-
-
 def _for_model(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
     """Numbers as floats, and text as categoricals, which are small to send to a worker."""
     features = as_features(table, roles).reset_index(drop=True)
     return features.astype(
         {name: float if kind.kind in "biuf" else "category" for name, kind in features.dtypes.items()}
-    )
+    ).copy()  # in one block, which makes taking rows of a wide table quick

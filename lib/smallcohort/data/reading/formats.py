@@ -26,7 +26,7 @@ MAX_COLUMNS = 2_000
 MAX_CELLS = 50_000_000
 
 SEPARATORS = "\t;|,"  # in order of preference: a comma may also be a decimal mark
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
 SAMPLE_ROWS = 200
 THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
@@ -41,7 +41,7 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
 
 
-def open_file(path: Path) -> Sheet | pd.DataFrame:
+def open_file(path: Path, encoding: str | None = None) -> Sheet | pd.DataFrame:
     """The rows of a workbook or text file, or the table in a Parquet file. The content decides, not the name."""
     size = path.stat().st_size
     if size > MAX_BYTES:
@@ -51,7 +51,7 @@ def open_file(path: Path) -> Sheet | pd.DataFrame:
         return _parquet(content)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(content)
-    return _delimited(content)
+    return _delimited(content, encoding)
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -98,7 +98,7 @@ def _workbook(content: bytes) -> Sheet:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = [entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible]
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError) as error:
         raise InputError(
             "it is damaged, protected by a password or no spreadsheet. Save it again as xlsx or CSV."
         ) from error
@@ -134,18 +134,21 @@ def _main_sheet(sheets: list[CalamineSheet]) -> CalamineSheet:
     return largest
 
 
-def _delimited(content: bytes) -> Sheet:
+def _delimited(content: bytes, named: str | None) -> Sheet:
     check_size(content.count(b"\n") - 1, 1)
-    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
+    encoding = named or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
     try:
         text = content.decode(encoding or "")
     except (LookupError, UnicodeDecodeError) as error:
-        raise InputError("it is no table in a known format or encoding. Save it as xlsx or CSV UTF-8.") from error
+        fault = f"it is not text in the encoding {named!r}" if named else "it is no table in a known format or encoding"
+        raise InputError(f"{fault}. Save it as xlsx or CSV UTF-8, or name its encoding.") from error
     if re.match(r"\s*(<[!?a-zA-Z][^>]*>\s*<|[\[{]\s*[{\[\"]|%PDF)", text):
         raise InputError("it holds a web page, XML, JSON or PDF, not a table. Save it as xlsx or CSV.")
     separator, width = _separator(text[:1_000_000])
     check_size(text.count("\n") - 1, width)
-    return Sheet(_split(text.rstrip("\x1a"), separator, width), separator)
+    guessed = not named and not str(encoding).lower().startswith("utf") and not text.isascii()
+    notes = [f"It was read as {encoding}. If letters look wrong, name its encoding with --encoding."] * guessed
+    return Sheet(_split(text.rstrip("\x1a"), separator, width), separator, notes=notes)
 
 
 def _reader(text: str, separator: str) -> Iterator[list[str]]:

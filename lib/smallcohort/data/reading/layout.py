@@ -20,10 +20,8 @@ EDGE_ROWS = 10
 INVISIBLE = "[\x00\u200b\u200e\u200f\u2060\ufeff]"
 NUMBER_LIKE = re.compile(r"[-+]?[\d.,]*\d\s*%?")
 
-GRADEBOOK_ROWS = (
-    r"points possible|possible points|max(imum|\.)? (points|marks?|score)|out of|manual posting|muted"
-    r"|student, test|test student"
-)
+POINTS_ROWS = r"points possible|possible points|max(imum|\.)? (points|marks?|score)|out of"
+GRADEBOOK_ROWS = f"{POINTS_ROWS}|manual posting|muted|student, test|test student"
 SUMMARY_ROWS = (
     r"((class|overall|group|grand|sub) ?)?(totals?|sum|averages?|avg|mean|median)"
     r"|maximum|minimum|std\.? ?dev|standard deviation|média|moyenne|promedio|durchschnitt|mittelwert|summe|gesamt"
@@ -45,15 +43,22 @@ def find_table(sheet: Sheet) -> tuple[pd.DataFrame, list[str], int]:
     return cells, header, header_row
 
 
-def tidy(cells: pd.Series) -> pd.Series:
-    """Text cells as a categorical without stray spaces, so that later steps work on distinct values. Blank is ''."""
-    codes, distinct = pd.factorize(cells.fillna(""))
-    cleaned = distinct.str.replace(INVISIBLE, "", regex=True).str.replace("\u00a0", " ").str.strip()
+def tidy(cells: pd.DataFrame) -> pd.DataFrame:
+    """Text cells as categoricals without stray spaces, so that later steps work on distinct values. Blank is ''."""
+    if cells.columns.empty:
+        return cells
+    factorised = [pd.factorize(column.fillna("")) for _, column in cells.items()]
+    # All columns' values are cleaned in one go: a call costs more than a short column does.
+    cleaned = factorised[0][1].append([distinct for _, distinct in factorised[1:]])
+    cleaned = cleaned.str.replace(INVISIBLE, "", regex=True).str.replace("\u00a0", " ").str.strip()
     if not cleaned.str.isascii().all():
         cleaned = cleaned.str.normalize("NFC")
     cleaned = cleaned.str.replace(r'^="(.*)"$', r"\1", regex=True)  # how exports protect leading zeros
-    merged, categories = pd.factorize(cleaned)
-    return pd.Series(pd.Categorical.from_codes(merged[codes], categories), index=cells.index)
+    columns, start = {}, 0
+    for name, (codes, distinct) in zip(cells, factorised, strict=True):
+        merged, categories = pd.factorize(cleaned[start : (start := start + len(distinct))])
+        columns[name] = pd.Categorical.from_codes(merged[codes], categories, validate=False)
+    return pd.DataFrame(columns, index=cells.index)
 
 
 def name_columns(header: list[str], notes: list[str]) -> list[str]:
@@ -72,20 +77,41 @@ def name_columns(header: list[str], notes: list[str]) -> list[str]:
     return names
 
 
-def student_rows(cells: pd.DataFrame, header: list[str], notes: list[str]) -> pd.DataFrame:
-    """Drop repeated headers, a gradebook's own rows, class averages and footnotes."""
+def student_rows(cells: pd.DataFrame, header: list[str], notes: list[str]) -> tuple[pd.DataFrame, dict[int, float]]:
+    """Drop repeated headers, a gradebook's own rows, class averages and footnotes. A row of points gives maxima."""
     filled = np.column_stack([(cells[column] != "").to_numpy() for column in cells])
     echoes = np.column_stack([(cells[column] == name).to_numpy() for column, name in zip(cells, header, strict=True)])
     echoes &= filled
     repeated_header = echoes.sum(axis=1) >= max(sum(map(bool, header)), 1)
     _refuse_missing_header(header, echoes[~repeated_header].any(axis=0))
 
-    dropped = repeated_header | _labelled_rows(cells, filled) | _subheadings(cells) | _footnotes(cells, filled)
+    about_work, maxima = _rows_about_work(cells)
+    dropped = repeated_header | about_work | _labelled_rows(cells, filled) | _footnotes(cells, filled)
+    dropped[~about_work] |= _subheadings(cells[~about_work])
     if dropped.any():
         numbers = _some(cells.index[dropped].tolist())
         notes.append(f"Rows that hold headings, totals, notes or a test student were not counted: {numbers}.")
     blank = np.column_stack([_is_blank(cells[column]) for column in cells])
-    return cells[~dropped & ~blank.all(axis=1)]
+    kept = cells[~dropped & ~blank.all(axis=1)]
+    return (
+        pd.DataFrame({name: kept[name].cat.remove_unused_categories() for name in kept}) if dropped.any() else kept
+    ), maxima
+
+
+def _rows_about_work(cells: pd.DataFrame) -> tuple[np.ndarray, dict[int, float]]:
+    """The rows under the header that give each assignment's points, date or weight, and those points by position."""
+    found, maxima = np.zeros(len(cells), dtype=bool), {}
+    for position, row in enumerate(cells.head(4).to_numpy(object).tolist()):
+        label, *rest = [cell for cell in row if cell] or [""]
+        label = label.lower().rstrip(":. ")
+        nameless = "" in row[:2] or all(map(NUMBER_LIKE.fullmatch, rest))  # a student called Date has a first name
+        found[position] = (
+            nameless and re.fullmatch(f"{POINTS_ROWS}|points|date|due( date)?|weight(ing)?", label) is not None
+        )
+        if found[position] and re.fullmatch(f"{POINTS_ROWS}|points", label):
+            points = {place: cell.replace(",", ".") for place, cell in enumerate(row)}
+            maxima = {place: float(cell) for place, cell in points.items() if re.fullmatch(r"[1-9]\d*(\.\d\d?)?", cell)}
+    return found, maxima
 
 
 def _some(row_numbers: list[int]) -> str:
@@ -93,7 +119,7 @@ def _some(row_numbers: list[int]) -> str:
 
 
 def _is_blank(cells: pd.Series) -> np.ndarray:
-    return cells.cat.categories.str.fullmatch("[-–—]*")[cells.cat.codes.to_numpy()]
+    return cells.cat.categories.isin(["", "-", "--", "---", "–", "—"])[cells.cat.codes.to_numpy()]
 
 
 def _tidy_header(cell: str) -> str:
@@ -166,8 +192,7 @@ def _collect(rows: Iterator[NumberedRow], header: list[str], sheet: Sheet) -> pd
         raise InputError("it has no rows under its header.")
     if short:
         sheet.notes.append(f"Rows with fewer cells than the header were read as ending in blanks: {_some(short)}.")
-    table = pd.concat(batches)
-    return pd.DataFrame({column: tidy(table[column]) for column in table})
+    return tidy(pd.concat(batches))
 
 
 def _numbered(rows: list[list[str]]) -> bool:
@@ -206,14 +231,14 @@ def _labelled_rows(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
 
 def _subheadings(cells: pd.DataFrame) -> np.ndarray:
     """Rows of units or descriptions under the header: they have words wherever the students have numbers."""
-    top = cells.head(EDGE_ROWS).astype("str")
-    numeric = top.map(lambda cell: NUMBER_LIKE.fullmatch(cell) is not None)
-    worded = ~numeric & ~top.map(str.lower).isin(BLANKS + MARK_CODES)
-    of_numbers = numeric[2:].any() & ~worded[2:].any()
+    top = cells.head(EDGE_ROWS).to_numpy(object)
+    numeric = np.vectorize(lambda cell: NUMBER_LIKE.fullmatch(cell) is not None, [bool])(top)
+    worded = ~numeric & np.vectorize(lambda cell: cell.lower() not in BLANKS + MARK_CODES, [bool])(top)
+    of_numbers = numeric[2:].any(axis=0) & ~worded[2:].any(axis=0)
     subheading = np.zeros(len(cells), dtype=bool)
     for position in range(min(2, len(top))):
-        needed = 2 if top.iat[position, 0] else 1
-        if numeric.iloc[position].any() or (worded.iloc[position] & of_numbers).sum() < needed:
+        needed = 2 if top[position, 0] else 1
+        if numeric[position].any() or (worded[position] & of_numbers).sum() < needed:
             break
         subheading[position] = True
     return subheading

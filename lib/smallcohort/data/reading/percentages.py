@@ -9,6 +9,8 @@ from itertools import islice
 from pathlib import Path
 from xml.etree import ElementTree
 
+from smallcohort.errors import InputError
+
 ROWS = 200  # below the header
 PERCENT_FORMAT = re.compile(r'(?<![\\"])%')  # an escaped or quoted sign is only a suffix
 OPEN_DOCUMENT = "{{urn:oasis:names:tc:opendocument:xmlns:{}:1.0}}{}"
@@ -16,7 +18,13 @@ OPEN_DOCUMENT = "{{urn:oasis:names:tc:opendocument:xmlns:{}:1.0}}{}"
 
 def percent_columns(path: Path, sheet_name: str, header_row: int) -> set[int]:
     """Their positions on the sheet, from 0."""
-    content = path.read_bytes()
+    try:
+        return _in_workbook(path.read_bytes(), sheet_name, header_row)
+    except Exception as error:  # each of three formats can be odd in its own ways
+        raise InputError("its number formats are damaged. Save it again as xlsx or CSV.") from error
+
+
+def _in_workbook(content: bytes, sheet_name: str, header_row: int) -> set[int]:
     if not content.startswith(b"PK"):
         return _in_xls(content, sheet_name, header_row)
     archive = zipfile.ZipFile(io.BytesIO(content))

@@ -1,6 +1,8 @@
 """Reading a table as a school saved it."""
 
 import os
+import re
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,28 +12,32 @@ import pandas as pd
 from smallcohort.data.reading import formats, layout, numerals
 from smallcohort.data.reading.columns import Column, as_text, whole_if_possible
 from smallcohort.data.reading.percentages import percent_columns
-from smallcohort.data.spelling import match_column, names_an_id
+from smallcohort.data.spelling import match_columns, names_an_id
 from smallcohort.errors import InputError
 
+# A number in which no separator, sign or leading zero is in doubt.
+_PLAIN = re.compile(r"(-?(0|[1-9][0-9]{0,14})(\.([0-9]{1,2}|[0-9]{4,}))?)?")
 
-def read_table(path: str | os.PathLike[str], *, text: Iterable[str] = ()) -> pd.DataFrame:
+
+def read_table(path: str | os.PathLike[str], *, text: Iterable[str] = (), encoding: str | None = None) -> pd.DataFrame:
     """Read a CSV, TSV, xlsx, xls, ods or Parquet file into one row a record.
 
-    Numbers come back as numbers (85% as 85), letter grades as an ordered categorical, other text as `str`, and blanks
-    as NaN. Columns named in `text`, in any letter case, stay as typed. What was skipped or counted as missing is
-    listed, in sentences, in `table.attrs.get("notes", [])`. Raises `InputError` for an unreadable or ambiguous file.
+    Numbers come back as numbers (85% as 85), letter and fine grades as ordered categoricals, other text as `str`, and
+    blanks as NaN. Columns named in `text`, in any letter case, stay as typed. `encoding` names a text file's code page.
+    `table.attrs` has the `file`, and where there are any, `notes` on what was skipped or counted as missing and the
+    `maxima` that marks are out of. Raises `InputError` for an unreadable or ambiguous file.
     """
     path = Path(path)
     try:
-        return _read(path, [text] if isinstance(text, str) else list(text))
+        return _read(path, [text] if isinstance(text, str) else list(text), encoding)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {(error.strerror or str(error)).lower()}.") from error
     except InputError as error:
         raise InputError(f"Cannot read {path.name}: {error}") from error
 
 
-def _read(path: Path, text: list[str]) -> pd.DataFrame:
-    source = formats.open_file(path)
+def _read(path: Path, text: list[str], encoding: str | None) -> pd.DataFrame:
+    source = formats.open_file(path, encoding)
     if isinstance(source, pd.DataFrame):
         notes: list[str] = []
         table = _from_typed(source, text, notes)
@@ -42,54 +48,98 @@ def _read(path: Path, text: list[str]) -> pd.DataFrame:
         raise InputError("it has no rows under its header.")
     if notes:
         table.attrs["notes"] = notes
-    table.attrs["file"] = str(path.absolute())
+    table.attrs |= {"file": str(path.absolute())} | ({"encoding": encoding} if encoding else {})
     return table
 
 
 def _from_sheet(path: Path, sheet: formats.Sheet, text: list[str], notes: list[str]) -> pd.DataFrame:
     cells, header, header_row = layout.find_table(sheet)
-    cells = layout.student_rows(cells, header, notes)
+    cells, maxima = layout.student_rows(cells, header, notes)
     used = [position for position, name in enumerate(header) if name or (cells[position] != "").any()]
     names = layout.name_columns([header[position] for position in used], notes)
     table = _interpret(cells[used].set_axis(names, axis=1), text, sheet.separator, notes)
+    maxima = table.attrs.pop("maxima", {}) | {
+        name: maxima[at] for at, name in zip(used, names, strict=True) if at in maxima
+    }
 
     numbers = table.select_dtypes("number")
-    fractions = [name for name in numbers if numbers[name].max() <= 2 and (numbers[name] % 1 > 0).any()]
+    fractions = list(numbers.columns[(numbers.max() <= 2) & (numbers % 1 > 0).any()])
     if sheet.name is not None and fractions:
         shown_as_percent = percent_columns(path, sheet.name, header_row)
         for name in fractions:
             if used[names.index(name)] in shown_as_percent:
                 table[name] = whole_if_possible((table[name] * 100).round(10))
+    if maxima:
+        table.attrs["maxima"] = maxima
     return table
 
 
 def _from_typed(table: pd.DataFrame, text: list[str], notes: list[str]) -> pd.DataFrame:
     table = table.set_axis(layout.name_columns(list(map(str, table.columns)), notes), axis=1)
     table = table.dropna(how="all").reset_index(drop=True)
-    as_typed = {match_column(name, table.columns) for name in text}
+    as_typed = set(match_columns(text, table.columns).values())
     numeric = [name for name in table.select_dtypes("number", exclude="timedelta") if name not in as_typed]
     numeric = [name for name in numeric if not (names_an_id(name) and table[name].abs().max() >= 2**53)]
-    cells = {name: layout.tidy(as_text(table[name])) for name in table.columns.difference(numeric)}
-    columns = dict(_interpret(pd.DataFrame(cells), text, None, notes).items())
+    ordered = [name for name in table.select_dtypes("category") if table[name].cat.ordered and name not in as_typed]
+    cells = {name: as_text(table[name]) for name in table.columns.difference(numeric + ordered)}
+    columns = dict(_interpret(layout.tidy(pd.DataFrame(cells)), text, None, notes).items())
     for name in numeric:
-        columns[name] = whole_if_possible(table[name].astype(float).replace([np.inf, -np.inf], np.nan))
+        numbers = table[name].astype(float)
+        if (infinite := np.isinf(numbers)).any():
+            found = ", ".join(f"'{value}' ({count})" for value, count in numbers[infinite].value_counts().items())
+            notes.append(f"In {name!r}, these entries are no marks and count as missing: {found}.")
+        columns[name] = whole_if_possible(numbers.mask(infinite))
+    columns |= dict(table[ordered].items())
     return pd.DataFrame({name: columns[name] for name in table})
 
 
 def _interpret(cells: pd.DataFrame, text: list[str], separator: str | None, notes: list[str]) -> pd.DataFrame:
-    as_typed = {match_column(name, cells.columns) for name in text}
-    columns = [Column(name, cells[name]) for name in cells]
-    numeric = [column for column in columns if column.holds_numbers()]
-    file_marks = {mark for column in numeric for mark in numerals.decimal_marks(column.bare)}
+    as_typed, file_marks = set(match_columns(text, cells.columns).values()), set()
+    read: dict[str, pd.Series] = {}
+    for name, column in cells.items():  # most columns are plain numbers, which need none of the care below
+        if name not in as_typed and all(map(_PLAIN.fullmatch, values := column.cat.categories.tolist())):
+            read[name] = whole_if_possible(
+                pd.Series(np.array([value or "nan" for value in values], float)[column.cat.codes])
+            )
+            file_marks |= {"."} if "." in "".join(values) else set()
+    columns = [Column(name, cells[name]) for name in cells if name not in read]
+    fine = {each: marks for each in columns if each.name not in as_typed and (marks := each.fine_grades()) is not None}
+    numeric = [column for column in columns if column not in fine and column.holds_numbers()]
+    file_marks |= {mark for column in numeric for mark in numerals.decimal_marks(column.bare)}
 
     def interpret(column: Column) -> pd.Series:
         if column.name in as_typed:
             return column.as_typed()
+        if (converted := column.in_other_notation(notes)) is not None:
+            return converted
         if column in numeric:
-            try:
-                return column.as_numbers(file_marks, separator, notes)
-            except InputError as error:
-                raise InputError(f"the column {column.name!r} {error}") from error
+            return column.as_numbers(file_marks, separator, notes)
         return column.as_letters(notes) if column.holds_letters() else column.as_categories()
 
-    return pd.DataFrame({column.name: interpret(column) for column in columns})
+    for column in (column for column in columns if column not in fine):
+        try:
+            read[column.name] = interpret(column)
+        except InputError as error:
+            raise InputError(f"the column {column.name!r} {error}") from error
+    plus_adds = not fine or _plus_adds(list(fine.values()), [each for each in read.values() if each.dtype.kind in "if"])
+    read |= {column.name: column.as_fine_grades(marks, plus_adds, notes) for column, marks in fine.items()}
+    table = pd.DataFrame({name: read[name] for name in cells})
+    table.attrs["maxima"] = {column.name: column.maximum for column in numeric if column.maximum}
+    return table
+
+
+def _plus_adds(fine: list[pd.Series], numbers: list[pd.Series]) -> bool:
+    """Whether `3+` lies above 3, as at GCSE, or below, as in Germany, where 1 is best.
+
+    From 1 to 6 it can be either. Then the other columns tell: are students with a 3+ more like those with a 4, or a 2?
+    """
+    wholes = [marks.str.extract(r"^([0-9]+)")[0].astype(float) for marks in fine]
+    if any(whole.max() > 6 or marks.str.contains("[abcU]").any() for marks, whole in zip(fine, wholes, strict=True)):
+        return True
+    evidence = 0.0
+    with warnings.catch_warnings(action="ignore"):  # a constant column has no correlation, and says nothing
+        for marks, whole in zip(fine, wholes, strict=True):
+            sign = marks.str.endswith("+").astype(float) - marks.str.endswith("-")
+            within = sign - sign.groupby(whole).transform("mean")
+            evidence += np.nansum([within.corr(other) * whole.corr(other) for other in [*wholes, *numbers[:50]]])
+    return evidence > 1e-9

@@ -13,11 +13,12 @@ def screen(features: pd.DataFrame, outcome: pd.Series, at_risk: pd.Series | None
     `at_risk` (true or false for the same rows) also exposes columns such as a resit mark, filled in only after a fail.
     """
     outcome = outcome.dropna()
-    reasons = {}
+    reasons, known = {}, features.loc[outcome.index]
+    empty, constant = known.isna().all(), known.nunique(dropna=False) == 1
     for name, column in features.items():
-        if column.loc[outcome.index].isna().all():
+        if empty[name]:
             reasons[str(name)] = "It is empty."
-        elif column.loc[outcome.index].nunique(dropna=False) == 1:
+        elif constant[name]:
             reasons[str(name)] = "It is the same for every student."
         elif reason := identifier_reason(column):
             reasons[str(name)] = reason

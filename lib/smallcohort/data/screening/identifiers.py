@@ -10,13 +10,26 @@ CONTACT = "It holds contact details."
 DATES = "It holds dates, which do not carry over from one year to the next."
 FREE_TEXT = "It is text that differs for most students, like a name, an id or a comment."
 
-PERSON_WORDS = {"student", "pupil", "learner", "candidate", "user", "sis", "roll", "admission", "registration", "s"}
+PERSON_WORDS = {
+    "schüler",
+    "student",
+    "pupil",
+    "learner",
+    "candidate",
+    "user",
+    "sis",
+    "roll",
+    "admission",
+    "registration",
+    "s",
+}
 NUMBER_WORDS = {"no", "nr", "num", "number", "code", "unique"}
 NAME_WORDS = {"name", "names", "surname", "forename", "firstname", "lastname", "fullname", "nickname"}
 NAME_WORDS |= {"nom", "prénom", "nome", "nombre", "apellido", "apellidos", "vorname", "nachname", "naam"}
 NAME_PARTS = {"first", "last", "middle", "full", "given", "family", "preferred", "legal", "of", "and", "sortable"}
 CONTACT_WORDS = {"phone", "telephone", "tel", "mobile", "passport"}
 DATE = r"([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/. ]([0-9]{1,2}|[A-Za-z]{3,9})[-/. ][0-9]{2,4})([ T].*)?"
+DATE += r"|[0-9]{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2,8} [0-9]{1,2}, [0-9]{4}.*"
 
 
 def identifier_reason(column: pd.Series) -> str | None:
@@ -53,6 +66,8 @@ def naming_columns(reasons: dict[str, str]) -> list[str]:
 def is_student_id(column: pd.Series) -> bool:
     """Whether the header says so. `Course ID` names a course, and is an ordinary category."""
     header = set(words(column.name))
+    if header == {"org", "defined", "id"} or header == {"sid"}:
+        return True
     about_person = header <= ID_WORDS | PERSON_WORDS | NUMBER_WORDS
     bare = header in ({"student"}, {"pupil"}) and pd.api.types.is_numeric_dtype(column) and column.nunique() > 10
     return bare or (about_person and names_an_id(column.name))

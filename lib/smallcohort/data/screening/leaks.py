@@ -8,8 +8,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.letters import holds_letters, letter_points
 from smallcohort.data.reading.numerals import rounding_step
+from smallcohort.data.scales import as_points
 from smallcohort.data.spelling import words
 
 SAME_MEASURE = 0.99  # a correlation that two separate tests do not reach
@@ -34,8 +34,8 @@ def find_leaks(features: pd.DataFrame, outcome: pd.Series, at_risk: pd.Series | 
     if len(outcome) > SAMPLE_ROWS:
         outcome = outcome.sample(SAMPLE_ROWS, random_state=0)
     features = features.loc[outcome.index]
-    features = features.assign(**{name: letter_points(features[name]) for name in _letter_columns(features)})
-    outcome = letter_points(outcome) if holds_letters(outcome) else outcome
+    features = features.assign(**{name: as_points(features[name]) for name in features.select_dtypes("category")})
+    outcome = as_points(outcome)
     graded = pd.api.types.is_numeric_dtype(outcome) and outcome.nunique() > 2
     verdicts = [] if at_risk is None else [at_risk.loc[outcome.index].astype(bool)]
     if not graded:
@@ -62,17 +62,13 @@ def find_leaks(features: pd.DataFrame, outcome: pd.Series, at_risk: pd.Series | 
     return leaks
 
 
-def _letter_columns(features: pd.DataFrame) -> list[str]:
-    return [name for name in features if holds_letters(features[name])]
-
-
 def _sounds_earlier(header: object) -> bool:
     return EARLIER.search(" ".join(words(header))) is not None
 
 
 def _gives_away(column: pd.Series, verdict: pd.Series) -> bool:
     """Whether the column's category, or merely whether it is filled in, tells the verdict."""
-    smaller = min(verdict.sum(), (~verdict).sum())
+    smaller = min(np.count_nonzero(verdict), len(verdict) - np.count_nonzero(verdict))
     most_levels = 3 if pd.api.types.is_numeric_dtype(column) else min(30, len(column) / 8)
     levels = pd.factorize(column if column.nunique() <= most_levels else column.isna())[0] + 1
     positives = np.bincount(levels, verdict.to_numpy(float))
@@ -93,7 +89,7 @@ def _separates(column: pd.Series, verdict: pd.Series) -> bool:
 
 def _made_from_grade(features: pd.DataFrame, grade: pd.Series) -> dict[str, str]:
     leaks = {}
-    for name, column in features.items():
+    for name, column in features.drop(columns=_far_from(features, grade)).items():
         known = column.notna()
         if known.sum() < 10 or grade[known].nunique() < 2 or column.nunique() < 2:
             continue
@@ -109,6 +105,18 @@ def _made_from_grade(features: pd.DataFrame, grade: pd.Series) -> dict[str, str]
     if numbers.isna().any(axis=None):  # gradebooks add up a missing mark as zero
         leaks |= _sums(numbers.drop(columns=list(leaks), errors="ignore").fillna(0), grade)
     return leaks
+
+
+def _far_from(features: pd.DataFrame, grade: pd.Series) -> list[str]:
+    """Finely graded columns with no strong relation to the grade. In a wide table that is nearly all, found at once."""
+    numbers = features.select_dtypes("number")
+    values = numbers.to_numpy(float, na_value=np.nan)
+    usable = (np.isnan(values).mean(axis=0) < 0.2) & ((np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) > 30)
+    with np.errstate(all="ignore"):
+        ranks = np.nan_to_num(pd.DataFrame(values).rank(pct=True).to_numpy() - 0.5)
+        order = grade.rank(pct=True).to_numpy() - 0.5
+        related = np.abs(order @ ranks) / np.linalg.norm(ranks, axis=0) / np.linalg.norm(order)
+    return list(numbers.columns[usable & (related < 0.7)])
 
 
 def _same_measure(column: pd.Series, grade: pd.Series) -> bool:

@@ -32,8 +32,15 @@ class AdditiveFitter:
     """Fits the same terms to several centred `targets`, (rows, targets). It expands one fold's rows at a time."""
 
     def __init__(
-        self, terms: Terms, codes: np.ndarray, targets: np.ndarray, folds: list[np.ndarray], random: np.random.Generator
+        self,
+        terms: Terms,
+        codes: np.ndarray,
+        targets: np.ndarray,
+        folds: list[np.ndarray],
+        random: np.random.Generator,
+        weights: np.ndarray | None = None,
     ) -> None:
+        self.roots = np.ones(len(codes)) if weights is None else np.sqrt(weights)
         self.terms, self.codes, self.targets, self.folds, self.random = terms, codes, targets, folds, random
         self.total = sum(self._cross_products(terms.expand(codes[rows]), rows) for rows in folds)
 
@@ -53,6 +60,7 @@ class AdditiveFitter:
 
     def _cross_products(self, block: np.ndarray, rows: np.ndarray) -> np.ndarray:
         both = np.column_stack([block, self.targets[rows]])
+        both *= self.roots[rows, None]
         return both.T @ both
 
     def _solve(self, products: Any, n_rows: int, target: int) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
+from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
@@ -28,7 +29,9 @@ def read_grades(y: ArrayLike) -> np.ndarray:
     return grades
 
 
-def read_outcome(y: ArrayLike, pass_mark: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+def read_outcome(
+    y: ArrayLike, pass_mark: Any, n_rows: int, label: Any = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """The two classes, who is at risk, and the grades if there are any."""
     values = column_or_1d(y, warn=True)
     if len(values) != n_rows:
@@ -36,6 +39,8 @@ def read_outcome(y: ArrayLike, pass_mark: Any, n_rows: int) -> tuple[np.ndarray,
     if blanks := pd.isna(values).sum():
         raise InputError(f"y is blank (NaN) in {blanks} rows: leave out the students who have no outcome.")
     if pass_mark is not None:
+        if label is not None:
+            raise InputError("Give a pass_mark or an at_risk label, not both.")
         if not isinstance(pass_mark, Real):
             raise InputError(f"pass_mark must be a number, not {pass_mark!r}.")
         grades = read_grades(values)
@@ -51,16 +56,30 @@ def read_outcome(y: ArrayLike, pass_mark: Any, n_rows: int) -> tuple[np.ndarray,
     if len(classes) > 2:
         found = f"y is {type_of_target(values.tolist())}, with {len(classes)} values"
         raise InputError(f"Only binary classification is supported, but {found}. For grades, give a pass_mark.")
-    return classes, values == classes[1], None
+    if label is not None and label not in classes.tolist():
+        raise InputError(f"at_risk={label!r} is neither of the labels {classes.tolist()}.")
+    return classes, values == (classes[1] if label is None else label), None
 
 
-def risk_target(at_risk: np.ndarray, grades: np.ndarray | None) -> np.ndarray:
+def weighted_rows(X: Any, y: Any, groups: Any, sample_weight: Any) -> tuple[Any, Any, Any, np.ndarray | None]:
+    """The rows that have weight, and their weights with a mean of 1; None if those are all equal."""
+    X = X if isinstance(X, pd.DataFrame) else check_array(X, dtype=None, ensure_all_finite=False)
+    weights, y = np.asarray(sample_weight, dtype=float), column_or_1d(y, warn=True)
+    if weights.shape != (len(X),) or not np.isfinite(weights).all() or weights.min() < 0 or not weights.any():
+        raise InputError(f"sample_weight needs {len(X)} numbers, none negative, and not every weight zero.")
+    check_consistent_length(X, y, groups)
+    kept = weights > 0
+    shares = weights[kept] / weights[kept].mean() if np.ptp(weights[kept]) else None
+    return X[kept], y[kept], None if groups is None else np.asarray(groups)[kept], shares
+
+
+def risk_target(at_risk: np.ndarray, grades: np.ndarray | None, weights: np.ndarray | None = None) -> np.ndarray:
     """What the members learn, standardised. Ranks keep a dropout's zero or a mistyped grade from dominating."""
     target = at_risk.astype(float)
     if grades is not None:
         _, position, counts = np.unique(grades, return_inverse=True, return_counts=True)
         target = np.tanh((ndtri(at_risk.mean()) - normal_scores(counts)[position]) / REACH)
-    return (target - target.mean()) / target.std()
+    return (target - np.average(target, weights=weights)) / target.std()
 
 
 class GradeScale(NamedTuple):
@@ -74,11 +93,11 @@ class GradeScale(NamedTuple):
     unit: float
 
     @classmethod
-    def of(cls, grades: np.ndarray) -> Self:
+    def of(cls, grades: np.ndarray, weights: np.ndarray | None = None) -> Self:
         ordered, extremes = np.sort(grades), int(np.ceil(0.01 * (len(grades) - 2)))
         low, high = ordered[extremes], ordered[-1 - extremes]
         kept = np.clip(grades, low, high)
-        return cls(ordered[0], ordered[-1], low, high, kept.mean(), kept.std() or 1.0)
+        return cls(ordered[0], ordered[-1], low, high, np.average(kept, weights=weights), kept.std() or 1.0)
 
     def standardise(self, grades: np.ndarray) -> np.ndarray:
         return (np.clip(grades, self.low, self.high) - self.mean) / self.unit

@@ -35,7 +35,14 @@ class Terms:
     A blank's trend is estimated from the student's other columns, so a missed test is not read as an average mark.
     """
 
-    def __init__(self, codes: np.ndarray, is_text: list[bool], target: np.ndarray, random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        codes: np.ndarray,
+        is_text: list[bool],
+        target: np.ndarray,
+        random: np.random.Generator,
+        weights: np.ndarray | None = None,
+    ) -> None:
         self._read_columns(codes, is_text)
         rows = random.permutation(len(codes))[:SAMPLE_ROWS]
         sample = codes[rows]
@@ -48,7 +55,7 @@ class Terms:
         self._standardise_shapes(sample, trends)
 
         self.centre = np.zeros(1)  # `expand` subtracts it
-        self.centre = self.expand(sample).mean(axis=0)
+        self.centre = np.average(self.expand(sample), axis=0, weights=None if weights is None else weights[rows])
         self.families = np.repeat(
             [Family.TREND, Family.SHAPE, Family.TREND, Family.CATEGORY, Family.PAIR, Family.COMMON],
             [len(is_text), len(self.shaped), len(self.gappy), len(self.nominal), len(self.left), 1],

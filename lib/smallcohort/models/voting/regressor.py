@@ -19,6 +19,7 @@ from smallcohort.models.voting.weights import check_search, choose_weights
 
 FEWEST_ROWS = 10
 MOST_ROWS = 50_000  # for the default members: SVR's time grows with the square of the rows
+MOST_COLUMNS = 500
 
 
 class WeightedVotingRegressor(RegressorMixin, BaseEstimator):
@@ -29,7 +30,7 @@ class WeightedVotingRegressor(RegressorMixin, BaseEstimator):
     Parameters
     ----------
     estimators : (name, regressor) pairs. By default ten, from linear regression to CatBoost, which take a table of
-        text, numbers and blanks of up to 50,000 rows.
+        text, numbers and blanks of up to 50,000 rows and 500 columns.
     n_best : how many candidates, those with the least out-of-fold error, may get weight.
     search : "nnls" for the exact best non-negative weights; "grid" for the paper's search over whole numbers, 1 to 7.
     cv : the number of folds.
@@ -98,7 +99,10 @@ class WeightedVotingRegressor(RegressorMixin, BaseEstimator):
         """Refuse, before any slow work, a table that the default members cannot take."""
         if rows > MOST_ROWS:
             raise InputError(f"The default members take at most {MOST_ROWS:,} rows, not {rows:,}. Pass `estimators`.")
-        TableEncoder().fit(X)
+        if (columns := TableEncoder().fit(X).n_features_in_) > MOST_COLUMNS:
+            raise InputError(
+                f"The default members take at most {MOST_COLUMNS} columns, not {columns:,}. Select some first."
+            )
 
     def _folds(self, rows: int, groups: ArrayLike | None, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
         students = student_codes(groups, rows)

@@ -1,0 +1,1 @@
+"""What learning platforms export, and how that becomes one row a student and one column a mark."""

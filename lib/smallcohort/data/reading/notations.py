@@ -1,0 +1,73 @@
+"""Numbers in other notations: durations, and marks such as 6/10 that a spreadsheet has turned into dates."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.data.spelling import words
+
+_CLOCK = r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
+_AMOUNT = r"(\d+(?:[.,]\d+)?) ?(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)\b"
+_HOURS = {"d": 24, "h": 1, "m": 1 / 60, "s": 1 / 3600}
+_MONTHS = [
+    "jan|ene",
+    "f[eé][bv]",
+    "m[aä]r|mrz",
+    "a[pvb]r",
+    "ma[yi]",
+    "jun|juin",
+    "jul|juil",
+    "a[ugo][gouû]",
+    "se[pt]",
+    "o[cku]t",
+    "nov",
+    "d[eéi][cz]",
+]
+_MARK_WORDS = re.compile(r"quiz\w*|test|exam|marks?|scores?|grades?|homework|hw|check|note|nota|arbeit|punkte|points")
+_DATE_WORDS = {"date", "day", "due", "time", "submitted", "taken", "on", "datum", "fecha"}
+
+
+def hours(values: pd.Series) -> np.ndarray:
+    """`28:47:40`, `1:30` and `1 hour 30 mins` in hours, and NaN for anything else."""
+
+    def one(text: str) -> float:
+        if clock := re.fullmatch(_CLOCK, text):
+            return sum(float(part or 0) * unit for part, unit in zip(clock.groups(), _HOURS.values(), strict=True))
+        text = re.sub(r"(?<=[a-z])(?=\d)", " ", text)
+        if re.fullmatch(rf"({_AMOUNT}[ ,]*)+", text):
+            return sum(float(count.replace(",", ".")) * _HOURS[unit[0]] for count, unit in re.findall(_AMOUNT, text))
+        return np.nan
+
+    return np.array([one(text) for text in values.str.lower().fillna("")], dtype=float)
+
+
+def dates_as_marks(values: pd.Series, header: str) -> tuple[np.ndarray, np.ndarray]:
+    """Which cells look like a mark turned into a date, and the marks, where all cells agree on what they were out of.
+
+    6/10 becomes 6 October or, in the United States, 10 June; a mark that can be no date, such as 0/10, stays as typed.
+    """
+    parts = [_day_and_month(text) for text in values.str.lower()]
+    dated, marks = np.array([part is not None for part in parts], dtype=bool), np.full(len(values), np.nan)
+    fractions = values.str.extract(r"^(\d+(?:\.\d+)?) ?/ ?(\d+)$").astype(float).dropna()
+    named = set(words(header))
+    like_marks = any(map(_MARK_WORDS.fullmatch, named)) or len(fractions)
+    if not dated.any() or named & _DATE_WORDS or not like_marks:
+        return np.zeros(len(values), dtype=bool), marks
+    pairs = np.array([part for part in parts if part])
+    for mark, maximum in pairs.T, pairs.T[::-1]:
+        if len({*maximum, *fractions[1]}) == 1 and mark.max() <= maximum[0]:
+            marks[dated], marks[fractions.index] = mark, fractions[0]
+    return dated, marks
+
+
+def _day_and_month(text: str) -> tuple[int, int] | None:
+    if found := re.fullmatch(r"\d{4}-(\d\d)-(\d\d)", text):
+        return int(found[2]), int(found[1])
+    if found := re.fullmatch(r"(\d\d?)[/.](\d\d?)[/.]\d{4}", text):
+        return int(found[1]), int(found[2])
+    found = re.fullmatch(r"(?P<day>\d\d?)[-. ]+(?P<month>[^\W\d]{3,5})\.?([- ]\d{2,4})?", text)
+    if found := found or re.fullmatch(r"(?P<month>[^\W\d]{3,5})[-. ]+(?P<day>\d\d?)", text):
+        months = [number for number, name in enumerate(_MONTHS, 1) if re.match(name, found["month"])]
+        return (int(found["day"]), months[0]) if months else None
+    return None
