@@ -44,8 +44,21 @@ def measure(size: int, folder: Path) -> list[Row]:
     ]
 
 
+def wide(folder: Path) -> Row:
+    """400 students a year, with 1,500 columns of marks of which ten tell."""
+    for seed in range(2):
+        random = np.random.default_rng(seed)
+        table = pd.DataFrame(random.normal(60, 12, (400, 1500)).round()).add_prefix("Task ")
+        final = {} if seed else {"Final": (table.iloc[:, :10].mean(axis=1) + random.normal(0, 2, 400)).round()}
+        table.join(pd.DataFrame(final)).to_csv(folder / f"{seed}.csv", index=False)
+    options = ["--current", folder / "1.csv", "--outcome", "Final", "--pass-mark", 57, "--out", folder / "report"]
+    usage = run_command([Path(sys.executable).with_name("smallcohort"), "assess", folder / "0.csv", *options])
+    return Row("assess, 400 simulated students and 1,500 columns: time", usage.wall, "s", "at most 20")
+
+
 def main() -> None:
-    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [wide(Path(folder))]
     for size in TARGETS:
         with tempfile.TemporaryDirectory() as folder:
             rows += measure(size, Path(folder))

@@ -122,6 +122,7 @@ def changed_years(size: int, draws: int = 40) -> list[Row]:
         "year weaker by one SD": (-1, {}),
         "year stronger by one SD": (1, {}),
         "marks halved": (0, dict.fromkeys(marks, 0.5)),
+        "one mark halved": (0, {marks[-1]: 0.5}),
         "marks times five": (0, dict.fromkeys(marks, 5)),
         "absences over 40% of the year": (0, {"Absences": 0.4}),
     }

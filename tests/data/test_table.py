@@ -323,3 +323,15 @@ def test_an_odd_workbook_is_read_or_gets_one_line(tmp_path, old, new):
     else:
         with pytest.raises(InputError, match="damaged"):
             read_table(tmp_path / "odd.xlsx")
+
+
+@pytest.mark.parametrize("points", [",10,20,30,", ",10,20,30,Points Possible", ",10,20,30,(read only)"])
+def test_a_row_of_points_is_no_student_wherever_its_label_is(points, tmp_path):
+    (tmp_path / "t.csv").write_text(f"Name,A,B,C,Note\n{points}\nAda,9,20,21,x\nBo,4,12,30,y\n")
+    table = read_table(tmp_path / "t.csv")
+    assert (table["Name"].tolist(), table.attrs["maxima"]) == (["Ada", "Bo"], {"A": 10, "B": 20, "C": 30})
+
+
+def test_a_first_student_with_no_name_stays(tmp_path):
+    (tmp_path / "t.csv").write_text("Name,A,B,C\n,10,19,30\nAda,9,20,21\nBo,4,12,30\n")
+    assert len(read_table(tmp_path / "t.csv")) == 3

@@ -116,3 +116,17 @@ def test_a_risk_does_not_depend_on_who_else_is_in_the_file():
     for rows in current[:1], current[5:9], current[::-1]:
         alone = WARNING.assess(PAST, rows).risk.set_index("Student ID")["risk"]
         np.testing.assert_allclose(alone, together[alone.index], atol=1e-6)
+
+
+def test_one_students_halved_mark_is_doubted_beside_their_other_marks():
+    student = PAST.drop(columns="Final grade").dropna().nlargest(20, "Essay 1").nlargest(1, "Midterm")
+    assert WARNING.prepare(PAST, student).doubts == {}
+    assert list(WARNING.prepare(PAST, student.assign(Midterm=student["Midterm"] // 2)).doubts) == ["Midterm"]
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_another_scale_does_not_pass_for_a_swap(seed):
+    current = this_year(12, seed)
+    years = WARNING.prepare(PAST, current.assign(Midterm=current["Midterm"] // 2))
+    assert "Midterm" in {*years.left_out, *years.doubts}
+    assert not any("swapped" in caution for caution in years.cautions)

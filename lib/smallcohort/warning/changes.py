@@ -80,9 +80,7 @@ def other_scale(past: np.ndarray, current: np.ndarray) -> Change | None:
 
     def likelihood(factor: np.ndarray, year_spread: float) -> np.ndarray:
         width = np.sqrt(year_spread**2 + 1 / rows)
-        found = (
-            (1 + ((current.mean() / factor - mean) / spread / width) ** 2 / 4) ** -2.5 / width / factor
-        )  # Student's t
+        found = _student((current.mean() / factor - mean) / spread / width, 4) / width / factor
         if rows < 3 or not current.std():
             return found
         stray, luck = np.log(current.std(ddof=1) / factor / spread), 1 / (2 * rows - 2) + 1 / (2 * len(past))
@@ -99,6 +97,22 @@ def other_scale(past: np.ndarray, current: np.ndarray) -> Change | None:
         return None
     reason = f"It averages {current.mean():.3g} this year and {mean:.3g} last year, as if marked on another scale."
     return Change(reason, chance > CHANGED, 1 / FACTORS[by_factor.argmax()])
+
+
+def unlike_other_marks(past: np.ndarray, current: float, expected: float, spread: float, rows: int) -> Change | None:
+    """For a class too small to show a spread: its `current` average against the one `expected` from its other marks.
+
+    `spread` is how far one student's mark strays from what the others imply.
+    """
+    if past.min() < 0 or min(current, expected) <= 0 or abs(np.log(current / expected)) < 0.3:
+        return None
+    width = spread * np.sqrt(0.4**2 + 1 / rows)
+    by_factor = _CHANCES * _student((current / FACTORS - expected) / width, 8) / FACTORS
+    odds = PRIOR_ODDS * by_factor.sum() / _student((current - expected) / width, 8)
+    if odds / (1 + odds) < DOUBTFUL:
+        return None
+    reason = f"It averages {current:.3g} where the other marks suggest {expected:.3g}, as if marked on another scale."
+    return Change(reason, False, 1 / FACTORS[by_factor.argmax()])
 
 
 def other_period(past: np.ndarray, current: np.ndarray, expected: float | None, unfinished: bool) -> Change | None:
@@ -118,6 +132,11 @@ def other_period(past: np.ndarray, current: np.ndarray, expected: float | None, 
     if unexplained > 0.5 and unexplained / error > 3:
         return Change(f"{averages}, as if counted in another way.", False, np.exp(-unexplained))
     return None
+
+
+def _student(distance: np.ndarray | float, freedom: int) -> np.ndarray:
+    """Student's t density, up to a constant."""
+    return np.power(1 + distance**2 / freedom, -(freedom + 1) / 2)
 
 
 def _normal(distance: np.ndarray, variance: float) -> np.ndarray:

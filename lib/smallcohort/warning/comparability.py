@@ -12,6 +12,7 @@ from smallcohort.warning.swaps import is_sure, swap_gains
 
 INFORMATIVE = 0.3  # a correlation with the outcome, from which a column says something about the year
 LEAST_PEERS = 3
+SMALL_CLASS, MOST_PEERS = 20, 12
 UNDECIDED = 3.0  # log-likelihood
 
 
@@ -72,6 +73,9 @@ def compare_years(
         if change := changes.other_period(*values[name], expected, unfinished):
             verdicts[name] = change
     verdicts |= _odd_one_out(shift[marks] * np.sign(loading[marks]), current.count())
+    if len(current) <= SMALL_CLASS:
+        peers = loading[marks].abs().nlargest(MOST_PEERS).index
+        verdicts = _unlike_its_peers(past[peers], current[peers], same_scale) | verdicts
 
     verdicts = {name: change for name, change in verdicts.items() if name not in unchanged}
     none_left = all(name in verdicts and verdicts[name].sure for name in past)
@@ -125,3 +129,22 @@ def _odd_one_out(moves: pd.Series, rows: pd.Series) -> dict[str, Change]:
     if abs(moves[name]) - max(others.median(), 0) < 1 + 3 / np.sqrt(rows[name]) or others.max() > abs(moves[name]) / 2:
         return {}
     return {name: Change("It is far from last year's while the other marks are not, as if it were another test.")}
+
+
+def _unlike_its_peers(past: pd.DataFrame, current: pd.DataFrame, same_scale: Collection[str]) -> dict[str, Change]:
+    """The one mark that the same students' other marks explain worst, if another scale would explain it."""
+    if past.shape[1] < 2:
+        return {}
+    precision = np.linalg.inv(np.corrcoef(past.fillna(past.mean()), rowvar=False) + 0.05 * np.eye(past.shape[1]))
+    spread = past.std() / np.sqrt(np.diag(precision))
+    surprise = pd.Series(
+        precision @ ((current.mean() - past.mean()) / past.std()) / np.sqrt(np.diag(precision)), past.columns
+    )
+    name = surprise.abs().idxmax()
+    mean, old = current[name].mean(), past[name].dropna().to_numpy()
+    if name in same_scale or len(np.unique(old)) < 5:
+        return {}
+    change = changes.unlike_other_marks(
+        old, mean, mean - surprise[name] * spread[name], spread[name], current[name].count()
+    )
+    return {name: change} if change else {}

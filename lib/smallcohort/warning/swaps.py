@@ -34,7 +34,10 @@ def swap_gains(past: pd.DataFrame, current: pd.DataFrame, repeated: set[str]) ->
         return float((precision * covariance[np.ix_(order, order)]).sum() + gap @ precision @ gap)
 
     def fits(column: int, place: int) -> bool:
-        near = abs(centre[column] - mean[place]) / spread[place] < 1 + 2.5 / np.sqrt(rows)
+        incoming, incumbent = np.abs(centre[[column, place]] - mean[place]) / spread[place]
+        # Both places must gain, or one column on another scale would pass for a swap.
+        gains = names[place] in repeated or incoming < incumbent + 0.5 / np.sqrt(rows)
+        near = gains and incoming < 1 + 2.5 / np.sqrt(rows)
         return near and (rows < 10 or 0.4 < np.sqrt(covariance[column, column]) / spread[place] < 2.5)
 
     as_headed = distance(np.arange(len(names)))

@@ -1,6 +1,7 @@
 """What an export's headers say: each assignment's title and maximum, and which columns are no marks."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -60,4 +61,4 @@ def _apply(system: System, table: pd.DataFrame, headers: Headers) -> None:
 
 
 def _matches(pattern: str, header: str) -> re.Match[str] | None:
-    return re.fullmatch(pattern, header, re.IGNORECASE) if pattern else None
+    return re.fullmatch(pattern, unicodedata.normalize("NFKC", header), re.IGNORECASE) if pattern else None

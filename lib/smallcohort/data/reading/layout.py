@@ -102,16 +102,34 @@ def _rows_about_work(cells: pd.DataFrame) -> tuple[np.ndarray, dict[int, float]]
     """The rows under the header that give each assignment's points, date or weight, and those points by position."""
     found, maxima = np.zeros(len(cells), dtype=bool), {}
     for position, row in enumerate(cells.head(4).to_numpy(object).tolist()):
-        label, *rest = [cell for cell in row if cell] or [""]
-        label = label.lower().rstrip(":. ")
+        label, *rest = [cell.lower().rstrip(":. ") for cell in row if cell] or [""]
         nameless = "" in row[:2] or all(map(NUMBER_LIKE.fullmatch, rest))  # a student called Date has a first name
-        found[position] = (
-            nameless and re.fullmatch(f"{POINTS_ROWS}|points|date|due( date)?|weight(ing)?", label) is not None
+        gives_points = (
+            any(re.fullmatch(rf"{POINTS_ROWS}|\(read only\)", cell) for cell in (label, *rest) if "" in row)
+            or (nameless and bool(re.fullmatch(f"{POINTS_ROWS}|points", label)))
+            or (position == 0 and _tops_every_column(cells))
         )
-        if found[position] and re.fullmatch(f"{POINTS_ROWS}|points", label):
+        found[position] = gives_points or (nameless and bool(re.fullmatch("date|due( date)?|weight(ing)?", label)))
+        if gives_points:
             points = {place: cell.replace(",", ".") for place, cell in enumerate(row)}
             maxima = {place: float(cell) for place, cell in points.items() if re.fullmatch(r"[1-9]\d*(\.\d\d?)?", cell)}
     return found, maxima
+
+
+def _tops_every_column(cells: pd.DataFrame) -> bool:
+    """Whether the first row is one of points with no label: no name, and three or more numbers that nobody beats."""
+    first = cells.iloc[0]
+    given = first[first != ""]
+    if (
+        first.iloc[0]
+        or (cells.iloc[1:, 0] == "").any()
+        or len(given) < 3
+        or len(cells) < 2
+        or not all(map(NUMBER_LIKE.fullmatch, given))
+    ):
+        return False
+    numbers = cells[given.index].astype("str").apply(pd.to_numeric, errors="coerce")
+    return bool((numbers.iloc[0] >= numbers.max()).all())
 
 
 def _some(row_numbers: list[int]) -> str:
