@@ -130,3 +130,15 @@ def test_another_scale_does_not_pass_for_a_swap(seed):
     years = WARNING.prepare(PAST, current.assign(Midterm=current["Midterm"] // 2))
     assert "Midterm" in {*years.left_out, *years.doubts}
     assert not any("swapped" in caution for caution in years.cautions)
+
+
+def test_a_mark_that_moved_with_a_rescaled_one_shares_its_verdict():
+    student = this_year(1).assign(**{"Lab 1": 6.5, "Lab 2": 7})
+    years = WARNING.prepare(PAST, student)
+    assert {"Lab 1", "Lab 2"} <= {*years.left_out, *years.doubts}
+
+
+def test_a_tally_of_work_handed_in_is_left_out():
+    years = course.year(0), course.year(1, finished=False)
+    tables = (course.plain(year).assign(X=year.marks.notna().sum(axis=1)) for year in years)
+    assert "below last year's lowest" in WARNING.prepare(*tables).left_out["X"]

@@ -1,5 +1,6 @@
 """The one style: colours, type, and the grid of lettered panels that every figure uses."""
 
+import logging
 import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -80,6 +81,7 @@ def style() -> AbstractContextManager[None]:
     from matplotlib import font_manager
     from matplotlib import style as sheets
 
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # such a font may lack a bold face
     installed = sorted({font.name for font in font_manager.fontManager.ttflist if re.match(_OTHER_SCRIPTS, font.name)})
     return sheets.context(["default", _SETTINGS | {"font.family": ["DejaVu Sans", *installed]}])
 

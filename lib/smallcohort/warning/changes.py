@@ -13,7 +13,7 @@ from smallcohort.data.spelling import words
 
 COUNT_WORDS = re.compile(
     r"absen\w*|logins?|logons?|lates?|tard\w+|days|visits|views|clicks|sessions|hours|minutes|count|missed|missing"
-    r"|detentions?|posts|merits|demerits|incidents|referrals|submissions|downloads|fehl\w+|falta\w*"
+    r"|detentions?|posts|merits|demerits|incidents|referrals|submissions|submitted|completed|done|downloads|fehl\w+|falta\w*"
 )
 ROUND_MAXIMA = (5, 10, 15, 20, 25, 30, 40, 50, 60, 100)
 # What marks may have been multiplied by, and how likely each is: the usual ratios of maxima, then any other.
@@ -62,6 +62,8 @@ def out_of_range(past: np.ndarray, current: np.ndarray, count: bool) -> Change |
     far |= (current < low - 0.5 * (high - low)) & ((current < 0) | (len(np.unique(past)) < 5))
     full_marks = not count and high in ROUND_MAXIMA and np.count_nonzero(past == high) >= max(2, 0.02 * len(past))
     over = np.count_nonzero(current > 1.05 * high)
+    if len(current) >= 3 and np.mean(current < low) >= 0.6:
+        return Change(f"Most of this year's values are below last year's lowest, {low:g}, as if on another scale.")
     if far.mean() >= 0.3 or (full_marks and over >= max(3, 0.08 * len(current))):
         return Change(f"This year it reaches {current.max():g} and last year {high:g}, as if on another scale.")
     return None
@@ -73,9 +75,8 @@ def other_scale(past: np.ndarray, current: np.ndarray) -> Change | None:
         return None
     mean, spread, rows, ratio = past.mean(), past.std(), len(current), current.mean() / past.mean()
     halves = (current % 1).any() and not (past % 1).any()
-    if abs(np.log(ratio)) < 0.2 or (
-        rows < 3 and not halves and past.min() <= current.min() <= current.max() <= past.max()
-    ):
+    ordinary = rows == 1 and not halves and past.min() <= current[0] <= past.max()  # one low mark is just a low mark
+    if ordinary or abs(np.log(ratio)) < 0.2:
         return None
 
     def likelihood(factor: np.ndarray, year_spread: float) -> np.ndarray:
@@ -90,9 +91,8 @@ def other_scale(past: np.ndarray, current: np.ndarray) -> Change | None:
     by_factor = _CHANCES * likelihood(FACTORS, 0.4) * ((FACTORS > 1) == (ratio > 1))
     odds = PRIOR_ODDS * by_factor.sum() / likelihood(np.ones(1), 1.0)[0]
     ceiling = next((maximum for maximum in ROUND_MAXIMA if maximum >= past.max()), np.inf)
-    odds *= (
-        10 if (halves if ratio < 1 else current.max() > 1.15 * ceiling) else 1
-    )  # marks that could not be given before
+    # Marks that could not be given before.
+    odds *= 30 if ratio < 1 and halves else 10 if ratio > 1 and current.max() > 1.15 * ceiling else 1
     if (chance := odds / (1 + odds)) < DOUBTFUL:
         return None
     reason = f"It averages {current.mean():.3g} this year and {mean:.3g} last year, as if marked on another scale."

@@ -62,6 +62,8 @@ def compare_years(
             change = change or changes.out_of_range(old, new, name in counts)
             change = change or (None if name in counts else changes.other_scale(old, new))
         verdicts |= {name: change} if change else {}
+    marked = {name: pair for name, pair in values.items() if name not in counts and name not in same_scale}
+    verdicts = _moved_alike(marked, {name: verdicts[name] for name in verdicts if name not in unchanged}) | verdicts
 
     # How much stronger this year is, by each mark that is above suspicion.
     marks = [
@@ -106,6 +108,19 @@ def _undo_swaps(past: pd.DataFrame, found: Comparison, repeated: list[list[str]]
             reason = "It shares its header with another column, and the two may have changed places. Rename them."
             found.doubts |= dict.fromkeys((first, second), reason)
             found.other_reading |= {first: found.current[second], second: found.current[first]}
+
+
+def _moved_alike(marks: dict[str, tuple[np.ndarray, np.ndarray]], verdicts: dict[str, Change]) -> dict[str, Change]:
+    """Marks on one scale change together: one that moved as far as a suspect on its old scale shares its verdict."""
+    moves = {name: new.mean() / old.mean() for name, (old, new) in marks.items() if old.min() >= 0 < new.mean()}
+    moves = {name: np.log(ratio) for name, ratio in moves.items() if abs(np.log(ratio)) > 0.25}
+    suspects = [name for name in moves if name in verdicts and "scale" in verdicts[name].reason]
+    return {
+        name: verdicts[suspect]._replace(reason=f"It has moved as {suspect!r} has, as if marked on another scale.")
+        for suspect in sorted(suspects, key=lambda name: verdicts[name].sure)[-MOST_PEERS:]
+        for name in moves
+        if abs(moves[name] - moves[suspect]) < 0.3 and 0.8 < marks[name][0].max() / marks[suspect][0].max() < 1.25
+    }
 
 
 def _partly_filled(past: pd.DataFrame, current: pd.DataFrame) -> dict[str, Change]:
