@@ -16,6 +16,7 @@ from smallcohort.data.cohort import Cohort, having, load_cohort
 from smallcohort.data.export import write_csv
 from smallcohort.data.profile import invented_students
 from smallcohort.data.reading.columns import as_text
+from smallcohort.data.screening.artefacts import artefacts, without_artefacts
 from smallcohort.errors import InputError, suggestion
 from smallcohort.evaluation.claims import reference_table
 from smallcohort.evaluation.intervals import Estimate
@@ -62,6 +63,14 @@ class Study:
     def require(self, *needs: str) -> list[Cohort]:
         """Keep the cohorts that have all of `needs` (see `cohort.NEEDS`). With none, the runner skips the notebook."""
         self.cohorts = having(self.cohorts, *needs)
+        return self.cohorts
+
+    def drop_artefacts(self) -> list[Cohort]:
+        """Leave out of each cohort the columns that were not kept for students who left, and say which."""
+        found = [f"{each.label(name)} in {each.name}" for each in self.cohorts for name in artefacts(each)]
+        if found:
+            say(f"Left out as a recording artefact (see notebook 01): {listed(found)}.")
+        self.cohorts = [without_artefacts(cohort) for cohort in self.cohorts]
         return self.cohorts
 
     def brief(self) -> None:

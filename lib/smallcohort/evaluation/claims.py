@@ -1,4 +1,4 @@
-"""Judging the papers' claims, by rules that `data/published.csv` fixes before anything is measured."""
+"""Judging the papers' claims, by the rules in `data/published.csv`."""
 
 from pathlib import Path
 

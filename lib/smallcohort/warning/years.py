@@ -14,6 +14,7 @@ from smallcohort.data.reading.columns import as_text
 from smallcohort.data.roles import Roles
 from smallcohort.data.scales import scale_of
 from smallcohort.data.screening import identifiers, screen
+from smallcohort.data.screening.artefacts import artefact_reasons
 from smallcohort.data.screening.codes import without_codes
 from smallcohort.data.screening.totals import running_totals
 from smallcohort.data.students import tell_apart
@@ -89,6 +90,7 @@ def prepare(table: pd.DataFrame, current: pd.DataFrame | None, roles: Roles) -> 
     # Where the outcome is a sum of columns, screening drops the last. That should be one that this year lacks anyway.
     candidates = sorted(table.columns.drop(list(left_out)), key=unset.__contains__)
     unsafe = screen(table[candidates], outcome.values, outcome.at_risk)
+    unsafe = artefact_reasons(rows[candidates], outcome.grade) | unsafe
     names = identifiers.naming_columns(unsafe)
     students = tell_apart(rows, roles.id, names)
     _require_enough(outcome, students)

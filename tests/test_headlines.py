@@ -1,0 +1,64 @@
+"""Each finding in the README, worked out again from the committed results."""
+
+import pandas as pd
+import pytest
+
+from smallcohort.paths import PROJECT
+
+EIGHT = ["SVM", "Random forest", "kNN", "Lasso GLM", "Neural network", "Shallow network", "LSTM", "eSPA+"]
+
+
+def result(notebook, name):
+    [path] = PROJECT.glob(f"results/{notebook}_*/{name}.csv")
+    return pd.read_csv(path)
+
+
+def last_grade():
+    gains = result("02", "sound_comparisons").query("model in @EIGHT")
+    assert gains["model"].nunique() == 8
+    assert gains.query("mean > 0 and p_holm < 0.05").empty
+    auc = result("02", "scores").query("model == 'Latest grade'").groupby("scenario")["auc"].mean()
+    return f"reliably beats reading the last grade**, which has an AUC of {auc.min():.2f} to {auc.max():.2f}"
+
+
+def before_any_grade():
+    means = result("06", "sound_scores").query("model in @EIGHT").groupby("scenario").mean(numeric_only=True)
+    worst = means.loc[(means["f1"] - means["f1_at_risk"]).idxmax()]
+    return (
+        f"they reach {means['auc'].mean():.2f}.** In one scenario an F-score of {worst['f1']:.2f} hides that "
+        f"{1 - worst['recall_at_risk']:.0%} of at-risk students are missed"
+    )
+
+
+def vote():
+    once = result("04", "holdout_scores").set_index(["cohort", "scenario", "model"]).sort_index()["rmse_sd"]
+    [both] = set(once["Performance index (simulated)", "All features"][["Paper's vote", "Linear regression"]].round(4))
+    gains = result("04", "gain_over_linear").set_index(["model", "cohort"]).loc["Paper's vote"]
+    real = gains.loc[["Mathematics", "Portuguese"]]
+    assert (real["p_holm"] > 0.05).all()
+    return f"both have an RMSE of {both:.4f}. On two real courses it gains at most {real['mean'].max():.1f}%"
+
+
+def tiny_cohort():
+    winner = result("07", "draws").query("model == 'Best of all five'")
+    return (
+        f"claim {winner['accuracy'].mean():.0%} accuracy and achieve {winner['real'].mean():.0%}, where the last "
+        f"grade alone achieves {result('07', 'latest_grade')['latest'].mean():.0%}"
+    )
+
+
+def skill_rates():
+    evidence = result("08", "evidence").set_index("id")
+    assert evidence.loc["transfer-across-items", "low"] > -0.03
+    assert evidence.loc["transfer-beats-total", "low"] < 0
+    return "carry over to a test with other items**, but add nothing clear to the total score"
+
+
+HEADLINES = [last_grade, before_any_grade, vote, tiny_cohort, skill_rates]
+
+
+@pytest.mark.parametrize("headline", HEADLINES)
+def test_the_readme_says_what_the_results_do(headline):
+    findings = (PROJECT / "README.md").read_text("utf-8").split("## Findings")[1].split("##")[0].split("\n- ")[1:]
+    assert len(findings) == len(HEADLINES)
+    assert headline() in " ".join(findings[HEADLINES.index(headline)].split())
