@@ -81,7 +81,7 @@ def moodle(year):
         {"First name": year.names["First"], "ID number": year.ids, "Email address": year.names["Mail"]}
     )
     for name, most in WORK.items():
-        table[f"Assignment: {name} (Real)"] = year.marks[name].map("{:.2f}".format, na_action="ignore").fillna("-")
+        table[f"Assignment: {name} (Real)"] = year.marks[name].map("{:.2f}".format).replace("nan", "-")
         table[f"Assignment: {name} (Percentage)"] = (100 * year.marks[name] / most).map(
             "{:.2f} %".format, na_action="ignore"
         )

@@ -13,7 +13,7 @@ from numba.extending import overload
 import smallcohort
 from smallcohort import load_cohort
 from smallcohort.compute import parallel, sources
-from smallcohort.compute.fingerprint import Fingerprinter
+from smallcohort.compute.fingerprint import Fingerprinter, live_state
 from smallcohort.compute.progress import Progress, reporting_compilation
 from smallcohort.evaluation.loop import evaluate
 from smallcohort.evaluation.scenarios import scenarios
@@ -192,3 +192,11 @@ def test_a_worker_says_when_it_is_compiling(tmp_path):
     with reporting_compilation(str(tmp_path)):
         njit(lambda: probe(1))()
     assert seen and all(seen) and not any(tmp_path.iterdir())
+
+
+def test_a_random_draw_does_not_change_a_module_that_imports_a_distribution(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "with_norm.py").write_text("from scipy.stats import norm")
+    before = live_state("with_norm")
+    sys.modules["with_norm"].norm.rvs()
+    assert live_state("with_norm") == before

@@ -139,6 +139,9 @@ def _live_values(module: ModuleType) -> dict[str, Any]:
     for name, value in vars(module).items():
         if not name.startswith("__") and not isinstance(value, ModuleType):
             own_class = isinstance(value, type) and value.__module__ == module.__name__
+            home = sys.modules.get(type(value).__module__, module)
+            if home is not module and vars(home).get(name) is value:
+                value = [home.__name__, name]  # such as `scipy.stats.norm`, which holds NumPy's global random state
             values[name] = [value, _attributes(value)] if own_class else value
     return values
 
