@@ -56,14 +56,16 @@ def compare_years(
     counts = {name for name, (old, _) in values.items() if name not in same_scale and changes.is_count(name, old)}
 
     verdicts = _partly_filled(past, current)
+    rescaled: dict[str, Change] = {}
     for name, (old, new) in values.items():
         change = verdicts.get(name) or changes.unset_as_zero(old, new, name in counts)
-        if name not in same_scale:
-            change = change or changes.out_of_range(old, new, name in counts)
+        if not change and name not in same_scale:
+            change = changes.out_of_range(old, new, name in counts)
             change = change or (None if name in counts else changes.other_scale(old, new))
+            rescaled |= {name: change} if change and name not in unchanged else {}
         verdicts |= {name: change} if change else {}
     marked = {name: pair for name, pair in values.items() if name not in counts and name not in same_scale}
-    verdicts = _moved_alike(marked, {name: verdicts[name] for name in verdicts if name not in unchanged}) | verdicts
+    verdicts = _moved_alike(marked, rescaled) | verdicts
 
     # How much stronger this year is, by each mark that is above suspicion.
     marks = [
@@ -114,7 +116,7 @@ def _moved_alike(marks: dict[str, tuple[np.ndarray, np.ndarray]], verdicts: dict
     """Marks on one scale change together: one that moved as far as a suspect on its old scale shares its verdict."""
     moves = {name: new.mean() / old.mean() for name, (old, new) in marks.items() if old.min() >= 0 < new.mean()}
     moves = {name: np.log(ratio) for name, ratio in moves.items() if abs(np.log(ratio)) > 0.25}
-    suspects = [name for name in moves if name in verdicts and "scale" in verdicts[name].reason]
+    suspects = [name for name in moves if name in verdicts]
     return {
         name: verdicts[suspect]._replace(reason=f"It has moved as {suspect!r} has, as if marked on another scale.")
         for suspect in sorted(suspects, key=lambda name: verdicts[name].sure)[-MOST_PEERS:]
