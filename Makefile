@@ -37,7 +37,6 @@ site: $(READY) ## Build static pages of the notebooks in build/site/
 	$(BIN)/smallcohort site
 
 bench: $(READY) ## Run the benchmarks and print every ratio (ARGS=NAME for one, ARGS=saved to print the last)
-	$(if $(filter saved,$(ARGS)),,$(BIN)/python -m pip install --quiet boruta)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 clean: ## Drop the cache and build/

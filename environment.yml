@@ -58,6 +58,8 @@ dependencies:
       - catboost
       - xgboost-cpu; sys_platform != 'darwin'
       - xgboost; sys_platform == 'darwin'
+      # Not in conda-forge under this name.
+      - boruta
       # Newer than conda-forge's.
       - chardet>=7.8
       - python-calamine>=0.12

@@ -30,6 +30,14 @@ def before_any_grade():
     )
 
 
+def parents_jobs():
+    measured = result("06", "evidence").set_index("id")["measured"]
+    real = measured["benchmark-jobs-surface"]
+    return (
+        f"is shuffled**: in {real - measured['benchmark-parents-jobs']:.0%} of fits, against {real:.0%} with the real"
+    )
+
+
 def vote():
     once = result("04", "holdout_scores").set_index(["cohort", "scenario", "model"]).sort_index()["rmse_sd"]
     [both] = set(once["Performance index (simulated)", "All features"][["Paper's vote", "Linear regression"]].round(4))
@@ -54,7 +62,7 @@ def skill_rates():
     return "carry over to a test with other items**, but add nothing clear to the total score"
 
 
-HEADLINES = [last_grade, before_any_grade, vote, tiny_cohort, skill_rates]
+HEADLINES = [last_grade, before_any_grade, parents_jobs, vote, tiny_cohort, skill_rates]
 
 
 @pytest.mark.parametrize("headline", HEADLINES)

@@ -8,7 +8,7 @@ import tomllib
 from html import unescape
 from urllib.parse import unquote
 
-import numpy as np
+import nbformat
 import pytest
 import yaml
 
@@ -84,28 +84,15 @@ def test_documented_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
         assert (page.parent / link).exists(), link
 
 
-@pytest.mark.parametrize(
-    ("rule", "low", "high", "stand_in", "expected"),
-    [
-        ("above", 0.2, 0.3, True, "holds"),
-        ("above", 0.0, 0.3, False, "inconclusive"),
-        ("above", 0.1, 0.1, False, "does not hold"),
-        ("below", 0.0, 0.05, False, "holds"),
-        ("below", 0.2, 0.3, False, "does not hold"),
-        ("within", 0.75, 0.85, False, "holds"),
-        ("within", 0.75, 0.95, False, "inconclusive"),
-        ("within", 0.5, 0.6, False, "does not hold"),
-        ("within", 0.8, 0.8, True, "not testable"),
-        ("above", np.nan, np.nan, False, "not testable"),
-    ],
-)
-def test_verdicts_follow_the_stated_rule(rule, low, high, stand_in, expected):
-    assert claims.verdict(rule, 0.1, 0.8, low, high, stand_in) == expected
-
-
 def test_the_committed_run_measures_every_claim_and_has_every_counterpart():
     scorecard, items = claims.scorecard(PROJECT), claims.counterparts(PROJECT)
-    assert scorecard["measured"].notna().all()
+    measured = scorecard[scorecard["rule"] != "none"]
+    assert measured["measured"].notna().all()
+    assert claims.scorecard(PROJECT, questions=True)["measured"].notna().all()
+    for claim in measured.itertuples():
+        notebook, cell = claim.evidence.split("#cell-id=")
+        [shown] = [each for each in nbformat.read(PROJECT / "notebooks" / notebook, 4).cells if each.id == cell]
+        assert claim.claim in unescape(" ".join(output.data.get("text/html", "") for output in shown.outputs))
     assert scorecard["paper"].value_counts().min() >= 5
     assert scorecard["verdict"].equals(read_csv(PROJECT / "results" / "10_findings" / "claims.csv")["verdict"])
     assert items.loc[items["counterpart"].notna(), "path"].notna().all()

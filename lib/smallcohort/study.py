@@ -16,9 +16,9 @@ from smallcohort.data.cohort import Cohort, having, load_cohort
 from smallcohort.data.export import write_csv
 from smallcohort.data.profile import invented_students
 from smallcohort.data.reading.columns import as_text
-from smallcohort.data.screening.artefacts import artefacts, without_artefacts
+from smallcohort.data.screening.artefacts import without_artefacts
 from smallcohort.errors import InputError, suggestion
-from smallcohort.evaluation.claims import reference_table
+from smallcohort.evaluation.claims import statements
 from smallcohort.evaluation.intervals import Estimate
 from smallcohort.folders import make_private
 from smallcohort.paths import PROJECT, cache_folder, hide_from_git, output_folder, write_atomically
@@ -67,10 +67,10 @@ class Study:
 
     def drop_artefacts(self) -> list[Cohort]:
         """Leave out of each cohort the columns that were not kept for students who left, and say which."""
-        found = [f"{each.label(name)} in {each.name}" for each in self.cohorts for name in artefacts(each)]
-        if found:
-            say(f"Left out as a recording artefact (see notebook 01): {listed(found)}.")
-        self.cohorts = [without_artefacts(cohort) for cohort in self.cohorts]
+        before, self.cohorts = self.cohorts, [without_artefacts(cohort) for cohort in self.cohorts]
+        pairs = zip(before, self.cohorts, strict=True)
+        if gone := [f"{a.label(name)} in {a.name}" for a, b in pairs for name in a.features if name not in b.features]:
+            say(f"Left out as a recording artefact (see notebook 01): {listed(gone)}.")
         return self.cohorts
 
     def brief(self) -> None:
@@ -114,32 +114,30 @@ class Study:
     def evidence(
         self, claim: str, measured: float, low: float = np.nan, high: float = np.nan, *, cohorts: Iterable[Cohort]
     ) -> None:
-        """Record what was measured for a claim of `data/published.csv`, for the last notebook to judge."""
-        known = reference_table("published")["id"]
-        if claim not in set(known):
-            raise InputError(f"There is no claim {claim!r}. {suggestion(claim, known)}")
-        cohorts = list(cohorts)
-        self._evidence[claim] = {
-            "id": claim,
-            "measured": measured,
-            "low": low,
-            "high": high,
+        """`claims` for one claim."""
+        self.claims({claim: (measured, low, high)}, cohorts)
+
+    def claims(
+        self, estimates: Mapping[str, Iterable[float] | float], cohorts: Iterable[Cohort] | None = None, digits: int = 3
+    ) -> None:
+        """Record and show what was measured, with any interval, for the last notebook to judge.
+
+        The keys are ids in `data/published.csv` or `data/questions.csv`. `cohorts` defaults to the study's.
+        """
+        known, cohorts = statements(), list(self.cohorts if cohorts is None else cohorts)
+        source = {
             "cohorts": "; ".join(dict.fromkeys(cohort.name for cohort in cohorts)),
             "files": "; ".join(dict.fromkeys(Path(cohort.roles.file).name for cohort in cohorts)),
         }
-        self.save("evidence", pd.DataFrame(self._evidence.values()))
-
-    def claims(
-        self, estimates: Mapping[str, Iterable[float]], cohorts: Iterable[Cohort] | None = None, digits: int = 3
-    ) -> None:
-        """Record and show several claims' measures, each with its interval. `cohorts` defaults to the study's."""
-        measured_on = list(self.cohorts if cohorts is None else cohorts)
         for claim, estimate in estimates.items():
-            self.evidence(claim, *estimate, cohorts=measured_on)
-        found = pd.DataFrame([self._evidence[claim] for claim in estimates], columns=["id", "measured", "low", "high"])
-        show(
-            found.merge(reference_table("published"), on="id")[["claim", "measure", "measured", "low", "high"]], digits
-        )
+            measured, low, high = estimate if isinstance(estimate, Iterable) else (estimate, np.nan, np.nan)
+            if claim not in set(known["id"]):
+                raise InputError(f"There is no claim {claim!r}. {suggestion(claim, known['id'])}")
+            self._evidence[claim] = {"id": claim, "measured": measured, "low": low, "high": high, **source}
+        recorded = pd.DataFrame(self._evidence.values())
+        self.save("evidence", recorded)
+        found = recorded[recorded["id"].isin(list(estimates))].merge(known.fillna({"where": "Our question"}), on="id")
+        show(found[["claim", "where", "measure", "measured", "low", "high"]], digits)
 
 
 def say(text: str) -> None:

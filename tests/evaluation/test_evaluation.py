@@ -103,7 +103,7 @@ def test_every_importance_method_ranks_a_term_grade_high():
     assert len(best) == 6
     assert set(best) <= set(SCHOOL.earlier_grades)
     pairs = rankings.agreement(ranks)
-    np.testing.assert_allclose(pairs.loc[pairs["method"] == pairs["other"], ["correlation", "common"]], 1)
+    np.testing.assert_allclose(pairs.loc[pairs["method"] == pairs["other"], ["pearson", "spearman", "common"]], 1)
 
 
 def test_only_a_feature_above_its_shuffled_importance_beats_noise():
@@ -113,7 +113,7 @@ def test_only_a_feature_above_its_shuffled_importance_beats_noise():
 
     real, shuffled = (table(signal).assign(scenario="s", method="m", top=True, share=0.5) for signal in (1, 0))
     assert rankings.against_shuffled(real, shuffled, 0.05, 0.001)["beats_noise"].tolist() == [True, False]
-    too_few = shuffled.groupby("feature").head(18)
+    too_few = shuffled.groupby("feature").head(38)
     assert not rankings.against_shuffled(real, too_few, 0.05, 0.001)["beats_noise"].any()
 
 

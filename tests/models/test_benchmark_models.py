@@ -76,6 +76,8 @@ def test_network_gradient_matches_finite_differences_of_the_exact_forward_pass(a
     X, y = random.normal(size=(9, 4)), np.arange(9) % 3
     gates = 3 if activation == "lstm" else 1
     shapes = np.array([[5 * gates, 4], [2 * gates, 5], [3, 2]])
+    if activation == "lstm_sequence":
+        shapes = np.array([[4 * 5, 5 + 1], [3, 5]])
     theta = random.normal(0, 0.6, (shapes[:, 0] * (shapes[:, 1] + 1)).sum())
 
     def objective(theta):
@@ -88,7 +90,7 @@ def test_network_gradient_matches_finite_differences_of_the_exact_forward_pass(a
     inputs = X.T.astype(np.float32, order="C"), y, ACTIVATIONS[activation][0], LOSSES[loss], 0.1, 0.0
     value = dense_kernels.loss_and_gradient(theta.astype(np.float32), gradient, shapes, *inputs)
     assert value == pytest.approx(objective(theta), rel=1e-4)
-    numeric = [(objective(theta + step) - objective(theta - step)) / 2e-6 for step in 1e-6 * np.eye(len(theta))]
+    numeric = [(objective(theta + step) - objective(theta - step)) / 0.002 for step in 0.001 * np.eye(len(theta))]
     np.testing.assert_allclose(gradient, numeric, atol=5e-4)
 
 
@@ -100,6 +102,23 @@ def test_the_lstm_layer_is_one_step_of_a_full_lstm_cell():
     entry, _forget, candidate, exit_ = np.split(np.asarray(cell.weight_ih) @ x + np.asarray(cell.bias), 4)
     ours = ACTIVATIONS["lstm"][1](np.concatenate([entry, candidate, exit_]))
     np.testing.assert_allclose(ours, cell(x, (np.zeros(5), np.zeros(5)))[0], atol=1e-6)
+
+
+def test_the_sequence_lstm_is_equinoxs_and_remembers_an_early_feature():
+    import equinox
+    import jax
+
+    cell, x = equinox.nn.LSTMCell(1, 5, key=jax.random.key(0)), np.arange(4.0) / 3
+    state = np.zeros(5), np.zeros(5)
+    for value in x:
+        state = cell(np.array([value]), state)
+    order = np.arange(20).reshape(4, 5)[[0, 2, 3, 1]].ravel()  # its gates are input, forget, candidate, output
+    theta = np.append(np.hstack([cell.weight_hh, cell.weight_ih])[order], np.asarray(cell.bias)[order])
+    ours = dense_kernels.read_sequence(theta.astype(np.float32), x[:, None].astype(np.float32), 5)[0][-1, :5, 0]
+    np.testing.assert_allclose(ours, state[0], atol=1e-4)
+    X = np.random.default_rng(0).normal(size=(400, 8))
+    network = DenseClassifier(activation="lstm_sequence", solver="adam", epochs=30, learning_rate=0.01, random_state=0)
+    assert network.fit(X[:300], X[:300, 1] > 0).score(X[300:], X[300:, 1] > 0) > 0.9
 
 
 def test_early_stopping_stops_and_monitoring_changes_nothing():

@@ -2,7 +2,10 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
+from boruta import BorutaPy
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
 from smallcohort import BorutaSelector
@@ -10,6 +13,7 @@ from smallcohort.data.cohort import load_cohort
 from smallcohort.errors import Unsuitable
 from smallcohort.models.model import Model
 from smallcohort.studies.boruta import learning
+from smallcohort.studies.boruta.ordinary import OrdinaryBoruta
 from smallcohort.studies.boruta.selection import Banded, select_in_folds, stability
 
 
@@ -54,3 +58,13 @@ def test_a_share_of_the_training_rows_keeps_every_band(data):
 def test_overlap_is_the_mean_jaccard_index():
     runs = [SimpleNamespace(confirmed_=list(names), tentative_=[]) for names in ("ab", "bc", "")]
     assert stability(runs) == pytest.approx({"confirmed": 4 / 3, "tentative": 0, "runs with none": 1, "overlap": 1 / 9})
+
+
+def test_ordinary_boruta_finds_what_it_does_with_scikit_learns_forest_and_nothing_in_noise():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(300, 8)), columns=list("abcdefgh"))
+    y = (X["a"] + X["b"] > 0).astype(int)
+    plain = BorutaPy(RandomForestClassifier(max_depth=5), 10, random_state=0).fit(X.to_numpy(), y.to_numpy())
+    assert OrdinaryBoruta(random_state=0).fit(X, y).confirmed_ == list(X.columns[plain.support_]) == ["a", "b"]
+    empty = OrdinaryBoruta(random_state=0).fit(X.iloc[:, 2:], y)
+    assert (empty.confirmed_, len(empty.get_feature_names_out())) == ([], 1)

@@ -4,16 +4,17 @@ import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
+from smallcohort import load_cohort
 from smallcohort.data.builtin import oulad, school
-from smallcohort.data.cohort import load_cohort
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.data.items import read_items
 from smallcohort.data.skills import SkillEncoder
 from smallcohort.errors import InputError, Unsuitable
-from smallcohort.evaluation.loop import evaluate
+from smallcohort.evaluation.loop import Evaluation, Trial, evaluate
+from smallcohort.evaluation.search import Fit
 from smallcohort.models.model import Model
 from smallcohort.models.undersampled_forest import UndersampledForest
-from smallcohort.studies.transfer import forms
+from smallcohort.studies.transfer import forms, later_scores
 from smallcohort.studies.transfer.later_scores import bootstrap_scores, percentile_intervals, score_draws
 from smallcohort.studies.transfer.year_groups import with_options, year_groups
 
@@ -111,7 +112,7 @@ def test_forms_share_no_item_and_halve_each_area():
     assert set(school.skill_map().set_index("Item").loc[first, "Area"].value_counts()) == {5}
 
 
-def test_dealt_forms_find_the_planted_gain_of_skill_rates():
+def test_random_forms_find_the_planted_gain_of_skill_rates():
     scores = forms.form_scores(load_cohort("simulated", size=2000), LOGISTIC, deals=6)
     auc = scores.groupby(["features", "test"])["auc"].mean()
     assert auc[forms.RATES, forms.SAME] > auc[forms.RATES, forms.OTHER] > 0.7
@@ -178,3 +179,21 @@ def test_the_public_cohorts_have_their_documented_shape(public_data):
     university = load_cohort("oulad")
     assert (set(university.features["Year"]), set(university.later.features["Year"])) == ({2013}, {2014})
     assert len(with_options(university, day=0).features) > len(university.features) > 11_000
+
+
+def test_a_lead_over_seeds_covers_no_difference_between_equal_models_and_shows_a_real_one():
+    problem = year_groups(load_cohort("simulated", size=600)).with_seeds(5)
+    actual = problem.y[problem.split.test]
+
+    def lead(random, gap):
+        trials = []
+        for name, skill in {"a": 0.75 + gap, "b": 0.75}.items():
+            ease = random.random(len(actual))  # of each student, for this model
+            for seed in range(5):
+                risk = np.where(ease < skill + random.normal(0, 0.02), actual, 1 - actual).clip(0.001, 0.999)
+                fit = Fit({}, np.column_stack([1 - risk, risk]), 0, 0)
+                trials.append(Trial(problem, seed, Model(name, LogisticRegression()), fit))
+        return later_scores.lead_over_seeds(Evaluation(tuple(trials)), "a", "b")
+
+    assert np.mean([(found := lead(np.random.default_rng(n), 0)).low < 0 < found.high for n in range(200)]) > 0.92
+    assert lead(np.random.default_rng(0), 0.2).low > 0

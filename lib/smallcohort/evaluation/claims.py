@@ -1,5 +1,6 @@
-"""Judging the papers' claims, by the rules in `data/published.csv`."""
+"""Judging the papers' claims and our own questions, by the rules in `data/published.csv` and `data/questions.csv`."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -8,50 +9,81 @@ import pandas as pd
 from smallcohort.data.export import read_csv
 from smallcohort.paths import PROJECT
 
-HOLDS, FAILS, INCONCLUSIVE, NOT_TESTABLE = VERDICTS = "holds", "does not hold", "inconclusive", "not testable"
-_EVIDENCE = ["id", "measured", "low", "high", "cohorts", "files"]
+NUMBER, OWN_DATA, STAND_IN, QUESTION = "published number", "the paper's data", "stand-in data", "our question"
+# What each kind is called when it passes and when it fails.
+WORDS = {
+    NUMBER: ("reproduced", "not reproduced"),
+    OWN_DATA: ("holds", "does not hold"),
+    STAND_IN: ("supported", "weakened"),
+    QUESTION: ("yes", "no"),
+}
+INCONCLUSIVE, NOT_TESTABLE = "inconclusive", "not testable"
+_MEASURED = ["measured", "low", "high"]
+_COLUMNS = ["paper", "claim", "published", *_MEASURED, "verdict", "notebook", "kind", "where", "data", "cohorts"]
+_COLUMNS += ["measure", "holds_if", "rule", "threshold", "evidence", "id"]
 
 
 def reference_table(name: str) -> pd.DataFrame:
-    """One of the project's tables about the papers: "papers", "published", "counterparts" or "deviations"."""
+    """One of the tables about the papers: "papers", "published", "questions", "counterparts" or "deviations"."""
     return read_csv(PROJECT / "data" / f"{name}.csv", text=["notebook", "counterpart", "own_files"])
 
 
-def verdict(rule: str, threshold: float, published: float, low: float, high: float, stand_in: bool) -> str:
-    """A claim holds if the whole interval lies in its region, and does not hold if none of it does."""
-    if np.isnan(low) or (rule == "within" and stand_in):
+def statements() -> pd.DataFrame:
+    """The papers' claims, then our own questions, which have no `where`."""
+    return pd.concat([reference_table("published"), reference_table("questions")], ignore_index=True)
+
+
+def verdict(kind: str, rule: str, threshold: float, published: float, low: float, high: float) -> str:
+    """A claim passes if its whole interval lies on the claimed side of the threshold, and fails if none of it does.
+
+    A published number passes if, give or take `threshold`, it lies in the range that a rerun could give.
+    """
+    passes, fails = WORDS[kind]
+    if np.isnan(low):
         return NOT_TESTABLE
-    regions = {
-        "above": (threshold, np.inf),
-        "below": (-np.inf, threshold),
-        "within": (published - threshold, published + threshold),
-    }
-    least, most = regions[rule]
-    if least < low and high < most:
-        return HOLDS
-    return FAILS if high <= least or most <= low else INCONCLUSIVE
+    if rule == "within":
+        return passes if low - threshold <= published <= high + threshold else fails
+    least, most = (low - threshold, high - threshold) if rule == "above" else (threshold - high, threshold - low)
+    return passes if least > 0 else fails if most <= 0 else INCONCLUSIVE
 
 
-def scorecard(folder: Path) -> pd.DataFrame:
-    """Every claim, with what the notebooks under `folder` measured for it, on which `data`, and its verdict."""
+def scorecard(folder: Path, questions: bool = False) -> pd.DataFrame:
+    """Every claim, or every question of ours, with what the notebooks under `folder` measured, and its verdict."""
     saved = [read_csv(path, ["cohorts", "files"]) for path in sorted(folder.glob("results/*/evidence.csv"))]
-    evidence = pd.concat(saved) if saved else pd.DataFrame(columns=_EVIDENCE)
-    claims = reference_table("published").merge(evidence, how="left", on="id", validate="one_to_one")
-    claims = claims.astype(dict.fromkeys(["measured", "low", "high"], float))
+    evidence = pd.concat(saved) if saved else pd.DataFrame(columns=["id", *_MEASURED, "cohorts", "files"])
+    claims = statements().merge(evidence, how="left", on="id", validate="one_to_one")
+    claims = claims[claims["where"].isna() == questions].astype(dict.fromkeys(_MEASURED, float))
     own_files = reference_table("papers").set_index("paper")["own_files"].fillna("")
-    data, verdicts, tests = [], [], []
+    cells, rows = _code_cells(folder), []
     for claim in claims.itertuples():
-        stand_in = not set(str(claim.files).split("; ")) <= set(own_files[claim.paper].split("; "))
+        own, measured = own_files.get(claim.paper, ""), not np.isnan(claim.measured)
+        stand_in = not set(claim.files.split("; ")) <= set(own.split("; ")) if measured else not own
+        kind = QUESTION if questions else NUMBER if claim.rule == "within" else STAND_IN if stand_in else OWN_DATA
         exact = np.isnan(claim.low) or np.isnan(claim.high)  # a count or a ratio, with no sampling error
         bounds = (claim.measured, claim.measured) if exact else (claim.low, claim.high)
-        data.append("not measured" if np.isnan(claim.measured) else "stand-in" if stand_in else "the paper's")
-        verdicts.append(verdict(claim.rule, claim.threshold, claim.published, *bounds, stand_in))
-        within = f"{claim.published:g} ± {claim.threshold:g}"
-        tests.append(within if claim.rule == "within" else f"{claim.rule} {claim.threshold:g}")
-    leading = ["paper", "claim", "published", "measured", "low", "high", "verdict", "notebook"]
-    close = (claims["rule"] == "within") & ((claims["measured"] - claims["published"]).abs() < claims["threshold"])
-    claims = claims.assign(data=data, verdict=verdicts, holds_if=tests, within_tolerance=close)
-    return claims[[*leading, "data", "cohorts", "measure", "holds_if", "within_tolerance", "id"]]
+        judged = verdict(kind, claim.rule, claim.threshold, claim.published, *bounds)
+        tests = {"within": f"{claim.published:g} ± {claim.threshold:g}", "none": ""}
+        rows.append(
+            {
+                "kind": kind,
+                "verdict": NOT_TESTABLE if kind == NUMBER and stand_in else judged,
+                "data": "not measured" if not measured else "stand-in" if stand_in else "the paper's",
+                "holds_if": tests.get(claim.rule, f"{claim.rule} {claim.threshold:g}"),
+                "evidence": next((link for link, code in cells.items() if measured and f'"{claim.id}"' in code), None),
+            }
+        )
+    return claims.reset_index(drop=True).join(pd.DataFrame(rows))[_COLUMNS]
+
+
+def _code_cells(folder: Path) -> dict[str, str]:
+    """The source of each cell that records evidence, under its address from the notebooks' folder."""
+    return {
+        f"{path.name}#cell-id={cell.get('id')}": source
+        for path in sorted(folder.glob("notebooks/[0-9][0-9]_*.ipynb"))
+        if (folder / "results" / path.stem).is_dir()
+        for cell in json.loads(path.read_text("utf-8"))["cells"]
+        if "study.claims(" in (source := "".join(cell["source"])) or "study.evidence(" in source
+    }
 
 
 def counterparts(folder: Path) -> pd.DataFrame:

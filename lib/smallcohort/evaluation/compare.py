@@ -1,12 +1,13 @@
 """Means and paired differences over splits, with 95% intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from smallcohort.evaluation.intervals import Estimate
+from smallcohort.evaluation.intervals import Estimate, smallest
 
 
 def summarise(scores: pd.DataFrame, metric: str, by: Sequence[str] = (), corrected: bool = True) -> pd.DataFrame:
@@ -61,3 +62,36 @@ def contrast(scores: pd.DataFrame, metric: str, first: pd.Series, second: pd.Ser
     minuend, subtrahend = (scores[rows].groupby([by, "split"])[columns].mean() for rows in (first, second))
     differences = minuend.assign(difference=minuend[metric] - subtrahend[metric].reindex(minuend.index)).dropna()
     return pooled(summarise(differences.reset_index(), "difference", [by]))
+
+
+def mean_of(values: pd.Series) -> Estimate:
+    """The mean over independent repeats of a protocol on one table. It says nothing about other students."""
+    return pooled(summarise(values.to_frame("value"), "value", corrected=False))
+
+
+def lead(
+    scores: pd.DataFrame, metric: str, first: Iterable[str], second: Iterable[str] = (), by: str = "scenario"
+) -> Estimate:
+    """The least by which any model of `first` beats any of `second`, which defaults to all the others."""
+    names, first = scores["model"], list(first)
+    pairs = product(first, list(second) or names[~names.isin(first)].unique())
+    gaps = [contrast(scores, metric, names == one, names == other, by) for one, other in pairs]
+    return smallest(gaps, scores["split"].nunique() - 1)
+
+
+def spread_ratio(first: pd.DataFrame, second: pd.DataFrame, metric: str, by: str = "scenario") -> Estimate:
+    """The standard deviation over splits in `first` over that in `second`, with variances averaged over `by`.
+
+    The interval is the jackknife's over the splits, on the log scale (Miller 1968).
+    """
+    both = pd.concat([each.pivot_table(metric, "split", by) for each in (first, second)], axis=1, keys=[0, 1]).dropna()
+    sides, count = [both[side].to_numpy() for side in (0, 1)], len(both)
+    if count < 3:
+        return Estimate(np.nan, np.nan, np.nan)
+
+    def log_ratio(without: list[int]) -> float:
+        above, below = (np.delete(side, without, axis=0).var(axis=0).mean() + 1e-12 for side in sides)
+        return np.log(above / below) / 2
+
+    error = np.std([log_ratio([split]) for split in range(count)]) * np.sqrt(count - 1)
+    return Estimate(*np.exp(log_ratio([]) + stats.t.ppf(0.975, count - 1) * error * np.array([0, -1, 1])))

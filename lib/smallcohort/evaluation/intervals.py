@@ -1,6 +1,6 @@
 """95% intervals from one set of students. Those over many splits are in `compare`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,9 @@ class Estimate(NamedTuple):
     def __format__(self, form: str) -> str:
         return f"{self.value:{form}} (95% interval {self.low:{form}} to {self.high:{form}})"
 
+    def __neg__(self) -> "Estimate":
+        return Estimate(-self.value, -self.high, -self.low)
+
 
 def share_interval(count: float, total: float) -> Estimate:
     """A share with Wilson's interval."""
@@ -26,6 +29,29 @@ def share_interval(count: float, total: float) -> Estimate:
         return Estimate(np.nan, np.nan, np.nan)
     interval = stats.binomtest(int(count), int(total)).proportion_ci(method="wilson")
     return Estimate(count / total, float(interval.low), float(interval.high))
+
+
+def share_of(flags: Any) -> Estimate:
+    """The share of independent yes-or-no values that are true."""
+    return share_interval(np.sum(flags), len(flags))
+
+
+def share_difference(first: Estimate, second: Estimate) -> Estimate:
+    """One share minus another, independent one, with Newcombe's interval."""
+    gap = first.value - second.value
+    below = np.hypot(first.value - first.low, second.high - second.value)
+    return Estimate(gap, gap - below, gap + np.hypot(first.high - first.value, second.value - second.low))
+
+
+def smallest(estimates: Iterable[Estimate], degrees: float = np.inf) -> Estimate:
+    """The least of several quantities, for a claim about all of them.
+
+    It exceeds a bound only if each does, which needs no correction. It falls short if any one does, so the upper ends
+    are widened by Bonferroni's rule, for t intervals with these `degrees` of freedom.
+    """
+    values, lows, highs = np.transpose(list(estimates))
+    widening = stats.t.ppf(1 - 0.025 / len(values), degrees) / stats.t.ppf(0.975, degrees)
+    return Estimate(values.min(), lows.min(), (values + widening * (highs - values)).min())
 
 
 def bootstrap_interval(statistic: Callable[..., float], *columns: Any) -> Estimate:

@@ -13,7 +13,6 @@ import pandas as pd
 from smallcohort.compute.parallel import compute
 from smallcohort.errors import InputError
 from smallcohort.evaluation.compare import summarise
-from smallcohort.evaluation.intervals import share_interval
 from smallcohort.evaluation.metrics import class_metrics, number_metrics, risk_metrics
 from smallcohort.evaluation.search import Data, Fit, Kind, fit_setting, search, stripped
 from smallcohort.evaluation.splits import Split
@@ -144,15 +143,6 @@ class Evaluation:
         """`compare.summarise` for any table of values that belong to these splits, averaged first within each."""
         per_split = table.groupby([by, "split"], as_index=False, sort=False)[value].mean()
         return summarise(per_split.merge(self.sizes(by)), value, [by])
-
-    def shares(self, table: pd.DataFrame, value: str, by: str = "scenario") -> pd.DataFrame:
-        """`means` of a true-or-false column, with intervals within 0 and 1, and no narrower than Wilson's."""
-        means = self.means(table, value, by)
-        splits = table["split"].nunique()
-        _, low, high = np.transpose([share_interval(round(mean * splits), splits) for mean in means["mean"]])
-        return means.assign(
-            low=np.minimum(means["low"], low).clip(0), high=np.maximum(means["high"], high).clip(upper=1)
-        )
 
     def inspect(
         self, function: Callable[..., pd.DataFrame], *arguments: Any, label: str = "Inspecting"

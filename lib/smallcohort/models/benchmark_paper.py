@@ -80,8 +80,8 @@ MAJORITY = Model("Majority class", DummyClassifier(strategy="prior"))
 
 
 def risk_model(has_grade: bool) -> Model:
-    """Our own model. Its name says when it learns from the numeric grade, which the others never see."""
-    return Model("RiskModel (uses the grade)" if has_grade else "RiskModel", RiskModel(), uses_grade=has_grade)
+    """Our own model. Where there is a numeric grade it learns from that, which the others never see."""
+    return Model("RiskModel", RiskModel(), uses_grade=has_grade)
 
 
 def latest_grade(earlier_grades: Sequence[str], available: Container[str]) -> list[Model]:

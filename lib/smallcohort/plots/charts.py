@@ -13,7 +13,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from smallcohort.plots.style import BLUE, COLOURS, GREY, INK, colours, finish, panels
 
@@ -69,12 +69,12 @@ def intervals(
     xlabel: str | None = None,
     reference: float | None = None,
     log: bool = False,
-    magnify: float | None = None,
+    limits: tuple[float, float] | None = None,
     **layout: Any,
 ) -> Figure:
     """A point and its interval for each category `y`. Where the column `filled` is false the point is hollow.
 
-    With `magnify`, the axis is linear up to that distance from zero and logarithmic beyond.
+    A point below the axis `limits` is written as a number at the edge.
     """
     figure, parts = _category_panels(table, y, hue, panel, title, layout)
     for axes, part in parts:
@@ -94,12 +94,38 @@ def intervals(
             sns.pointplot(part[~part[filled]], x=x, **rows | marks | hollow)
         if log:
             _log_x(axes)
-        if magnify:
-            axes.set_xscale("symlog", linthresh=magnify, linscale=0.5)
-            axes.xaxis.set_major_locator(FixedLocator([magnify * step for step in (-30, -10, -3, -1, 0, 1, 3, 10, 30)]))
-            axes.xaxis.set_major_formatter(_PLAIN_NUMBERS)
+        if limits:
+            axes.set_xlim(limits)
+            axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+            for name, value in part.loc[part[x] < limits[0], [y, x]].to_numpy():
+                place, box = rows["order"].index(name), {"color": "white", "pad": 1}
+                axes.text(limits[0], place, f" ◂ {value:.2f}".replace("-", "−"), va="center", size=8, bbox=box)
         _category_axes(axes, rows["order"], reference)
     return finish(figure, xlabel or x, None)
+
+
+def arrows(
+    table: pd.DataFrame,
+    *,
+    start: str,
+    end: str,
+    y: str,
+    title: str,
+    xlabel: str,
+    panel: str | None = None,
+    reference: float | str | None = None,
+    **layout: Any,
+) -> Figure:
+    """For each category `y`, a line from the column `start` to the column `end`. `reference` may name a column."""
+    figure, parts = _category_panels(table, y, None, panel, title, layout)
+    for axes, part in parts:
+        order = _by_row(table, part, y, None, layout)["order"]
+        places = part[y].map(order.index)
+        axes.hlines(places, part[start], part[end], color=GREY, linewidth=2, alpha=0.6)
+        axes.plot(part[start], places, "o", color=GREY, markerfacecolor="white", markersize=5.5, label=start)
+        axes.plot(part[end], places, "o", color=BLUE, markersize=4.5, label=end)
+        _category_axes(axes, order, part[reference].iloc[0] if isinstance(reference, str) else reference)
+    return finish(figure, xlabel, None)
 
 
 def bars(

@@ -1,15 +1,12 @@
 """Figures of feature selection: Boruta's history, and the heat map and dendrogram of a table's columns."""
 
 from textwrap import fill, shorten
-from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy.cluster import hierarchy
 
-from smallcohort.plots.charts import heatmap
 from smallcohort.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, finish, panels
 
 _DECISIONS = {"confirmed": GREEN, "tentative": ORANGE, "rejected": PALE, "shadow": BLUE}
@@ -61,14 +58,6 @@ def dendrograms(table: pd.DataFrame, *, title: str, panel: str) -> Figure:
         axes.set(xlim=(0, 1.03), ylim=(0, 10 * len(leaves)))
         axes.tick_params(axis="y", length=0)
     return _with_key(finish(figure, "1 − |correlation|", None), _ROLES)
-
-
-def column_maps(table: pd.DataFrame, *, title: str, label: str) -> Figure:
-    """For each `table`, a wide heat map of `value`, from 0 to 1, by `rows` and `column`."""
-    cells: dict[str, Any] = {"x": "column", "y": "rows", "value": "value", "digits": None, "limits": (0, 1)}
-    figure = heatmap(table, title=title, label=label, panel="table", columns=1, **cells)
-    figure.set_figwidth(float(np.clip(2.5 + 0.27 * table.groupby("table")["column"].nunique().max(), 7.5, 24)))
-    return figure
 
 
 def _label(name: object) -> str:

@@ -40,7 +40,6 @@ _NAMES_BY_COLOUR = {
     SAND: ["Ridge", "LDA", "Huber", "Linear, one-hot"],
     INDIGO: [
         "RiskModel",
-        "RiskModel (uses the grade)",
         "Naive Bayes",
         "Paper's vote",
         "Grid vote",

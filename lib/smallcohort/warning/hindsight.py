@@ -1,4 +1,4 @@
-"""What a report promised from last year's students, beside what happened to this year's."""
+"""What a report forecast from last year's students, beside what happened to this year's."""
 
 from contextlib import suppress
 
@@ -17,7 +17,7 @@ from smallcohort.evaluation.intervals import auc_interval, share_interval
 from smallcohort.warning.assessment import Assessment
 from smallcohort.warning.ranges import LEVEL
 
-COLUMNS = ["measure", "promised", "happened", "low", "high"]
+COLUMNS = ["measure", "forecast", "happened", "low", "high"]
 
 
 def two_years(cohort: Cohort, held_back: float, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -31,7 +31,7 @@ def two_years(cohort: Cohort, held_back: float, seed: int) -> tuple[pd.DataFrame
 
 
 def hindsight(found: Assessment, this_year: pd.DataFrame) -> pd.DataFrame:
-    """One row for each promise, with this year's value and its 95% interval; no rows without outcomes of both kinds."""
+    """One row for each forecast, with this year's value and 95% interval; no rows without outcomes of both kinds."""
     roles, outcome = found.years.roles, None
     this_year = by_student(this_year, roles, learn_from=False)[0].reset_index(drop=True)
     if outcome_is_known(this_year, roles.outcome):
@@ -46,9 +46,9 @@ def hindsight(found: Assessment, this_year: pd.DataFrame) -> pd.DataFrame:
     at_risk, risk, flagged = (pd.Series(each).groupby(students).max() for each in (at_risk, risk, flagged))
     rows.append(("Share of students at risk", risk.mean(), *share_interval(at_risk.sum(), len(at_risk))))
     if flagged.any():
-        hits, promised = (flagged & at_risk).sum(), found.chosen_reach
-        rows.append(("Flagged students who were at risk", promised.precision, *share_interval(hits, flagged.sum())))
-        rows.append(("At-risk students reached", promised.recall, *share_interval(hits, at_risk.sum())))
+        hits, forecast = (flagged & at_risk).sum(), found.chosen_reach
+        rows.append(("Flagged students who were at risk", forecast.precision, *share_interval(hits, flagged.sum())))
+        rows.append(("At-risk students reached", forecast.recall, *share_interval(hits, at_risk.sum())))
     if found.ranges is not None and outcome.grade is not None:
         inside = outcome.grade.between(found.ranges.low[known], found.ranges.high[known])
         rows.append(("Grades inside their range", LEVEL, *share_interval(inside.sum(), len(inside))))

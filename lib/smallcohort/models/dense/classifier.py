@@ -17,6 +17,7 @@ from smallcohort.models.dense import kernels
 
 _VALIDATION_SHARE = 0.15
 _TOLERANCE = 1e-6
+SEQUENCE = "lstm_sequence"
 STARTS = 5  # a narrow ReLU layer can die in the first steps of L-BFGS; training then starts again
 
 
@@ -25,12 +26,18 @@ def _lstm_step(sums: np.ndarray) -> np.ndarray:
     return expit(exit_) * np.tanh(expit(entry) * np.tanh(candidate))
 
 
+def _last_state(X: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:
+    theta, units = np.append(weights.T, biases).astype(np.float32), len(weights) - 1
+    return kernels.read_sequence(theta, np.ascontiguousarray(X.T, np.float32), units)[0][-1, :units].T.astype(float)
+
+
 ACTIVATIONS: dict[str, tuple[int, Callable[[np.ndarray], np.ndarray]]] = {
     "identity": (kernels.IDENTITY, lambda sums: sums),
     "relu": (kernels.RELU, lambda sums: np.maximum(sums, 0)),
     "tanh": (kernels.TANH, np.tanh),
     "logistic": (kernels.LOGISTIC, expit),
     "lstm": (kernels.LSTM, _lstm_step),
+    SEQUENCE: (kernels.LSTM_SEQUENCE, lambda state: state),
 }
 LOSSES = {"log": kernels.LOG_LOSS, "squared": kernels.SQUARED_LOSS, "linear_squared": kernels.LINEAR_SQUARED_LOSS}
 
@@ -43,11 +50,12 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
     hidden : units in each hidden layer.
     activation : "relu", "tanh", "logistic", "identity", or "lstm" for one step of an LSTM from a zero state. There the
         forget gate and the recurrent weights multiply zeros, so leaving them out changes nothing.
+        "lstm_sequence" is one whole LSTM layer, which reads the features in order, one a step.
     loss : "log" or "squared" on a softmax output, or "linear_squared" on a linear one, which gives no probabilities.
     solver : "lbfgs" on all rows at once, or "adam" on batches.
     epochs : passes over the rows, or iterations of L-BFGS.
     alpha : the loss gains alpha/2 times the sum of squared weights.
-    dropout : share of the first hidden layer dropped in training (Adam only).
+    dropout : share of the last hidden layer but one, or of the only one, dropped in training (Adam only).
     patience : hold out 15% of the rows, stop after this many epochs without a lower loss on them, and keep the best
         weights (Adam only).
 
@@ -123,7 +131,8 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         for weights, biases in zip(self.coefs_[:-1], self.intercepts_[:-1], strict=True):
-            X = ACTIVATIONS[self.activation][1](X @ weights + biases)
+            sums = _last_state(X, weights, biases) if self.activation == SEQUENCE else X @ weights + biases
+            X = ACTIVATIONS[self.activation][1](sums)
         return X @ self.coefs_[-1] + self.intercepts_[-1]
 
     def _response(self, X: np.ndarray) -> np.ndarray:
@@ -134,14 +143,18 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
 
     def _train(self, X: np.ndarray, y: np.ndarray, watched: dict[str, Any] | None = None) -> Self:
         self._check_settings()
-        gates = kernels.GATES if self.activation == "lstm" else 1
+        gates = {"lstm": kernels.GATES, SEQUENCE: 4}.get(self.activation, 1)
+        inputs = self.hidden[0] + 1 if self.activation == SEQUENCE else X.shape[1]
         widths = [*(gates * units for units in self.hidden), y.max() + 1]
-        shapes = np.column_stack([widths, [X.shape[1], *self.hidden]]).astype(np.int64)
+        shapes = np.column_stack([widths, [inputs, *self.hidden]]).astype(np.int64)
         seed = self.random_state
         random = np.random.default_rng(seed if isinstance(seed, int) else check_random_state(seed).randint(2**31))
         objective = ACTIVATIONS[self.activation][0], LOSSES[self.loss], float(self.alpha)
         if self.solver == "adam":
-            return self._keep(self._adam(_glorot(shapes, random), shapes, X, y, objective, random, watched), shapes)
+            theta = _glorot(shapes, random)
+            if self.activation == SEQUENCE:  # the forget gate starts open, as in MATLAB
+                theta[: widths[0] * (inputs + 1)][-self.hidden[0] :] = 1
+            return self._keep(self._adam(theta, shapes, X, y, objective, random, watched), shapes)
         for _ in range(STARTS):
             theta = _glorot(shapes, random)
             self.n_iter_ = kernels.lbfgs(theta, shapes, X.T.copy(), y, self.epochs, _TOLERANCE, *objective)
@@ -198,6 +211,8 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
                 raise InputError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}.")
         if min(*self.hidden, self.epochs, self.batch_size) < 1 or not 0 <= self.dropout < 1:
             raise InputError("hidden, epochs and batch_size must be at least 1, and dropout in [0, 1).")
+        if self.activation == SEQUENCE and (len(self.hidden) > 1 or self.dropout):
+            raise InputError(f'"{SEQUENCE}" takes one hidden layer and no dropout.')
         if self.solver == "lbfgs" and (self.dropout or self.patience):
             raise InputError('dropout and patience need solver="adam".')
 

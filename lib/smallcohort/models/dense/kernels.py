@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-IDENTITY, RELU, TANH, LOGISTIC, LSTM = range(5)
+IDENTITY, RELU, TANH, LOGISTIC, LSTM, LSTM_SEQUENCE = range(6)
 LOG_LOSS, SQUARED_LOSS, LINEAR_SQUARED_LOSS = range(3)
 GATES = 3  # an LSTM unit that starts from a zero state uses its input gate, candidate and output gate
 
@@ -110,6 +110,78 @@ def _output_loss(sums: np.ndarray, y: np.ndarray, loss: int) -> float:
 
 
 @_compile
+def read_sequence(theta: np.ndarray, X: np.ndarray, units: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """An LSTM reads `X` (features, rows) one feature a step. Gives each step's input (state, feature), cell and gates.
+
+    The gates are input, candidate, output and forget; the last input holds the final state.
+    """
+    steps, rows = X.shape
+    size, stored = units * rows, 4 * units * (units + 1)
+    weights = theta[:stored].reshape(4 * units, units + 1)
+    inputs, cells = np.zeros((steps + 1, units + 1, rows), f32), np.zeros((steps + 1, size), f32)
+    gates = np.empty((steps, 4 * units, rows), f32)
+    for step in range(steps):
+        inputs[step, units] = X[step]
+        sums = np.dot(weights, inputs[step], gates[step])
+        for unit in range(4 * units):
+            bias = theta[stored + unit]
+            for row in range(rows):
+                sums[unit, row] += bias
+        z, state, before, cell = sums.reshape(4, size), inputs[step + 1].ravel(), cells[step], cells[step + 1]
+        for gate in range(4):
+            values = z[gate]
+            for n in range(size):
+                values[n] = _tanh(values[n]) if gate == 1 else _logistic(values[n])
+        i, g, o, f = z[0], z[1], z[2], z[3]
+        for n in range(size):
+            cell[n] = f[n] * before[n] + i[n] * g[n]
+        for n in range(size):
+            state[n] = o[n] * _tanh(cell[n])
+    return inputs, cells, gates
+
+
+@_compile
+def _sequence_loss(
+    theta: np.ndarray, gradient: np.ndarray, shapes: np.ndarray, X: np.ndarray, y: np.ndarray, loss: int, alpha: float
+) -> float:
+    """`loss_and_gradient` for `read_sequence` and an output layer, by back-propagation through time."""
+    (classes, units), (steps, rows) = shapes[1], X.shape
+    size, stored = units * rows, 4 * units * (units + 1)
+    head = stored + 4 * units
+    weights, top = theta[:stored].reshape(4 * units, units + 1), theta[head:-classes].reshape(classes, units)
+    inputs, cells, gates = read_sequence(theta, X, units)
+    sums, ones = np.dot(top, inputs[steps, :units]), np.ones(rows, f32)
+    for label in range(classes):
+        for row in range(rows):
+            sums[label, row] += theta[label - classes]
+    value = _output_loss(sums, y, loss)
+    gradient.fill(0)
+    np.dot(sums, inputs[steps, :units].T, gradient[head:-classes].reshape(classes, units))
+    np.dot(sums, ones, gradient[-classes:])
+    by_state, by_cell = np.dot(top.T, sums).ravel(), np.zeros(size, f32)
+    for step in range(steps - 1, -1, -1):
+        z, before, cell = gates[step].reshape(4, size), cells[step], cells[step + 1]
+        i, g, o, f = z[0], z[1], z[2], z[3]
+        for n in range(size):
+            squashed = _tanh(cell[n])
+            by_cell[n] += by_state[n] * o[n] * (f32(1) - squashed * squashed)
+            o[n] *= by_state[n] * squashed * (f32(1) - o[n])
+        for n in range(size):
+            both = by_cell[n] * i[n]
+            i[n], g[n] = both * g[n] * (f32(1) - i[n]), both * (f32(1) - g[n] * g[n])
+        for n in range(size):
+            by_cell[n] = by_cell[n] * f[n] + f32(1e-20)  # keeps a fading gradient clear of subnormal numbers
+            f[n] = by_cell[n] * before[n] * (f32(1) - f[n])
+        _add(gradient[:stored], 1.0, np.dot(gates[step], inputs[step].T).ravel())
+        _add(gradient[stored:head], 1.0, np.dot(gates[step], ones))
+        by_state = np.dot(weights.T, gates[step]).ravel()
+    for start, end in (0, stored), (head, len(theta) - classes):
+        value += alpha / 2 * _dot(theta[start:end], theta[start:end])
+        _add(gradient[start:end], alpha, theta[start:end])
+    return value
+
+
+@_compile
 def loss_and_gradient(
     theta: np.ndarray,
     gradient: np.ndarray,
@@ -122,6 +194,8 @@ def loss_and_gradient(
     dropout: float,
 ) -> float:
     """Mean loss on `X` (features, rows) plus alpha/2 times the squared weights; its gradient goes into `gradient`."""
+    if activation == LSTM_SEQUENCE:
+        return _sequence_loss(theta, gradient, shapes, X, y, loss, alpha)
     inputs, slopes, start, rows = [X], [X], 0, X.shape[1]
     for layer in range(len(shapes)):
         wide, deep = shapes[layer, 0], shapes[layer, 1]
@@ -135,8 +209,8 @@ def loss_and_gradient(
         slopes.append(sums)
         if layer < len(shapes) - 1:
             inputs.append(_activate(sums, activation))
-            if layer == 0 and dropout > 0:
-                _drop_out(inputs[1], sums, dropout)
+            if layer == max(len(shapes) - 3, 0) and dropout > 0:
+                _drop_out(inputs[-1], sums, dropout)
 
     value, ones = _output_loss(slopes[-1], y, loss), np.ones(rows, f32)
     for layer in range(len(shapes) - 1, -1, -1):

@@ -9,6 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from smallcohort.compute.parallel import compute
 from smallcohort.data.encoding import TableEncoder
+from smallcohort.evaluation.intervals import Estimate, auc_gain
 from smallcohort.evaluation.loop import Problem
 from smallcohort.evaluation.metrics import auc
 
@@ -26,11 +27,23 @@ def tsne_table(problems: Sequence[Problem], perplexity: float = 30) -> pd.DataFr
     return pd.concat(tables, ignore_index=True)
 
 
+def closing(before: Problem, after: Problem, perplexity: float = 30) -> Estimate:
+    """How much `separation` falls between two problems on the same students."""
+    maps = compute(_embed, [(before.X, perplexity), (after.X, perplexity)], "t-SNE")
+    at_risk = before.data.y[maps[0].index] == 1
+    first, second = (_neighbours_at_risk(points, at_risk) for points in maps)
+    return auc_gain(at_risk, first, second, np.arange(len(at_risk)))
+
+
 def separation(points: pd.DataFrame) -> float:
     """How far a map keeps the classes apart: the AUC of the at-risk share among each point's ten neighbours."""
     at_risk = (points["status"] == "At risk").to_numpy()
+    return float(auc(at_risk, _neighbours_at_risk(points, at_risk)))
+
+
+def _neighbours_at_risk(points: pd.DataFrame, at_risk: np.ndarray) -> np.ndarray:
     search = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(points) - 1)).fit(points[["x", "y"]])
-    return float(auc(at_risk, at_risk[search.kneighbors(return_distance=False)].mean(axis=1)))
+    return at_risk[search.kneighbors(return_distance=False)].mean(axis=1)
 
 
 def _embed(X: pd.DataFrame, perplexity: float) -> pd.DataFrame:

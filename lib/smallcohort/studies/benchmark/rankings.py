@@ -59,44 +59,43 @@ def top_five(profiles: pd.DataFrame, negligible: float) -> pd.DataFrame:
 
 
 def agreement(ranks: pd.DataFrame) -> pd.DataFrame:
-    """For each split and pair of methods, Spearman's `correlation` and the share of the top five in `common`."""
+    """For each split and pair of methods: `pearson`, `spearman`, and the share of the top five in `common`."""
     methods, rows = list(ranks["method"].unique()), []
-    wide = ranks.pivot(index=["scenario", "split", "column"], columns="method", values=["rank", "top"]).astype(float)
-    for (scenario, split), fit in wide.groupby(["scenario", "split"], sort=False):
-        correlation, top = fit["rank"][methods].corr().fillna(0).to_numpy(), fit["top"][methods].to_numpy()
+    wide = ranks.pivot(index=["scenario", "split", "column"], columns="method", values=["share", "rank", "top"])
+    for (scenario, split), fit in wide.astype(float).groupby(["scenario", "split"], sort=False):
+        pearson, spearman = (fit[name][methods].corr().fillna(0).to_numpy() for name in ("share", "rank"))
+        top = fit["top"][methods].to_numpy()
         common = top.T @ top / np.maximum(np.minimum.outer(top.sum(axis=0), top.sum(axis=0)), 1)
         for (i, first), (j, second) in product(enumerate(methods), repeat=2):
-            rows.append((scenario, split, first, second, correlation[i, j], common[i, j]))
-    return pd.DataFrame(rows, columns=["scenario", "split", "method", "other", "correlation", "common"])
+            rows.append((scenario, split, first, second, pearson[i, j], spearman[i, j], common[i, j]))
+    return pd.DataFrame(rows, columns=["scenario", "split", "method", "other", "pearson", "spearman", "common"])
 
 
 def against_shuffled(real: pd.DataFrame, shuffled: pd.DataFrame, alpha: float, negligible: float) -> pd.DataFrame:
     """How often each feature is in the top five with `real` and `shuffled` labels, and whether it `beats_noise`.
 
-    Splits share students, so a chance pattern recurs in them and frequency alone proves little. A feature beats noise
-    when its median importance is not negligible, and has a permutation p-value of at most `alpha` against the shuffles.
-    At 0.05 that takes 19 of them.
+    Each real fit gets a permutation p-value against the shuffled fits. Splits share students, so these are combined
+    as twice their median, which is valid under any dependence (Meinshausen, Meier and Bühlmann 2009). Passing 0.05
+    takes 39 shuffles.
     """
     keys = ["scenario", "method", "feature"]
-    seen = real.groupby(keys, sort=False).agg(
-        real=("top", "mean"), typical=("importance", "median"), share=("share", "median")
-    )
-    null = shuffled.join(seen["typical"], on=keys).assign(as_high=lambda fits: fits["importance"] >= fits["typical"])
-    fits = null.groupby(keys, sort=False)
-    table = seen.join(fits["top"].mean().rename("shuffled"), how="inner")
-    table["p"] = (1 + fits["as_high"].sum()) / (1 + fits.size())
-    table["beats_noise"] = (table["p"] <= alpha) & (table["share"] > negligible)
-    return table[["real", "shuffled", "p", "beats_noise"]].reset_index()
+    null, rows = dict(list(shuffled.groupby(keys))), []
+    for key, fits in real.groupby(keys, sort=False):
+        if key in null:
+            as_high = null[key]["importance"].to_numpy() >= fits["importance"].to_numpy()[:, None]
+            p = min(1, 2 * np.quantile((1 + as_high.sum(axis=1)) / (1 + as_high.shape[1]), 0.5, method="higher"))
+            beats = p <= alpha and fits["share"].median() > negligible
+            rows.append((*key, fits["top"].mean(), null[key]["top"].mean(), p, beats))
+    return pd.DataFrame(rows, columns=[*keys, "real", "shuffled", "p", "beats_noise"])
 
 
 def commonest(tested: pd.DataFrame, count: int) -> pd.DataFrame:
-    """From `against_shuffled`, to draw: each method's `count` most frequent top features, under both kinds of label."""
+    """From `against_shuffled`, to draw: each method's most frequent top features, starred if they beat noise."""
     keys = ["scenario", "method"]
     top = tested.sort_values("real", ascending=False, kind="stable").groupby(keys).head(count)
-    top = top.sort_values(keys, kind="stable").assign(panel=lambda rows: rows["method"] + ": " + rows["scenario"])
-    top = top.melt(["panel", "feature", "beats_noise"], ["real", "shuffled"], "labels", "share")
-    real = top["labels"] == "real"
-    return top.assign(beats_noise=top["beats_noise"] & real, labels=top["labels"].str.capitalize() + " outcome")
+    top = top.sort_values(keys, kind="stable").rename(columns={"real": "Real outcome", "shuffled": "Shuffled outcome"})
+    panel = top["method"].str.rsplit(n=1).str[0] + ": " + top["scenario"]
+    return top.assign(panel=panel, feature=np.where(top["beats_noise"], "* ", "") + top["feature"])
 
 
 def recovery(ranks: pd.DataFrame, effects: Mapping[str, pd.Series]) -> pd.DataFrame:

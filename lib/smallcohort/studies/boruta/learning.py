@@ -1,12 +1,15 @@
 """Training accuracy beside test accuracy, for learning curves and for the gap between the two."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import confusion_matrix
 
 from smallcohort.evaluation.compare import pooled, summarise
@@ -14,6 +17,22 @@ from smallcohort.evaluation.intervals import Estimate
 from smallcohort.evaluation.loop import Evaluation, Problem, evaluate
 from smallcohort.evaluation.splits import Split
 from smallcohort.models.model import Model
+
+
+class AtDefaults(ClassifierMixin, BaseEstimator):
+    """A classifier that may stop at its default number of iterations without a warning, and answers as it predicts."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any) -> Self:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self.estimator_ = clone(self.estimator).fit(X, y)
+        self.classes_ = self.estimator_.classes_
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return (self.estimator_.predict(X)[:, None] == self.classes_).astype(float)
 
 
 def train_and_test(
@@ -33,7 +52,12 @@ def _parted(run: Evaluation) -> tuple[pd.DataFrame, pd.DataFrame]:
     scores, is_test = [], []
     for trial in run.trials:
         train, test = np.split(trial.predicted == trial.actual, [len(trial.split.train)])
-        facts = {"n_train": len(train), "n_test": len(test), "setting": json.dumps(trial.fit.setting, default=str)}
+        facts = {
+            "split": trial.labels.get("fold", trial.number),
+            "n_train": len(train),
+            "n_test": len(test),
+            "setting": json.dumps(trial.fit.setting, default=str),
+        }
         scores.append(trial.labels | {"train": train.mean(), "test": test.mean()} | facts)
         is_test.append(np.arange(len(trial.actual)) >= len(train))
     return pd.DataFrame(scores), run.predictions[np.concatenate(is_test)]
@@ -96,9 +120,3 @@ def confusion(predictions: pd.DataFrame, bands: Mapping[str, Sequence[str]]) -> 
 def over_folds(values: pd.Series) -> Estimate:
     """The mean of values indexed by cohort, split, n_train and n_test, with an interval for overlapping folds."""
     return pooled(summarise(values.rename("value").reset_index(), "value", ["cohort"]))
-
-
-def lead(table: pd.DataFrame, name: str) -> pd.Series:
-    """One column minus the other column that is highest on average in each cohort."""
-    rivals = table.drop(columns=name).groupby("cohort").mean().idxmax(axis=1)
-    return table[name] - [row[rivals[key[0]]] for key, row in table.iterrows()]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ from smallcohort.evaluation.loop import Problem
 from smallcohort.evaluation.splits import Split, first_folds, folds
 from smallcohort.models.boruta import BorutaSelector
 from smallcohort.reprs import Short
+from smallcohort.studies.boruta.ordinary import OrdinaryBoruta
+
+Selector = TypeVar("Selector", BorutaSelector, OrdinaryBoruta)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,25 +102,26 @@ class Banded(Short):
 
 
 def select(
-    selector: BorutaSelector, tables: Iterable[tuple[pd.DataFrame, np.ndarray, np.ndarray]], seeds: Iterable[int]
-) -> list[BorutaSelector]:
+    selector: Selector, tables: Iterable[tuple[pd.DataFrame, np.ndarray, np.ndarray]], seeds: Iterable[int]
+) -> list[Selector]:
     """A copy of the selector fitted on each (features, bands, students), with that table's seed."""
-    tasks = [(clone(selector).set_params(random_state=seed), *table) for table, seed in zip(tables, seeds, strict=True)]
+    pairs = zip(tables, seeds, strict=True)
+    tasks = [(clone(selector).set_params(random_state=seed), X, y, students) for (X, y, students), seed in pairs]
     return compute(_fit, tasks, "Boruta")
 
 
-def select_on_all_rows(cohorts: Sequence[Banded], selector: BorutaSelector) -> list[BorutaSelector]:
+def select_on_all_rows(cohorts: Sequence[Banded], selector: Selector) -> list[Selector]:
     return select(selector, [(data.X, data.y, data.students) for data in cohorts], [0] * len(cohorts))
 
 
-def select_in_folds(data: Banded, selector: BorutaSelector) -> list[BorutaSelector]:
+def select_in_folds(data: Banded, selector: Selector) -> list[Selector]:
     """The selector fitted on the training rows of each split."""
     tables = [(data.X.iloc[each.train], data.y[each.train], data.students[each.train]) for each in data.splits]
     return select(selector, tables, [split.seed for split in data.splits])
 
 
 def confirmed_by_year(
-    years: Sequence[Cohort], columns: pd.Index, selector: BorutaSelector, shuffled: bool = False
+    years: Sequence[Cohort], columns: pd.Index, selector: Selector, shuffled: bool = False
 ) -> pd.DataFrame:
     """Which of `columns` are confirmed in each year group, with its own bands or with those shuffled."""
     bands = [np.asarray(year.bands) for year in years]
@@ -127,13 +131,13 @@ def confirmed_by_year(
     return pd.DataFrame([columns.isin(each.confirmed_) for each in fitted], columns=columns)
 
 
-def decisions(runs: Mapping[tuple[str, str, int], Sequence[BorutaSelector]], cohorts: Iterable[Banded]) -> pd.DataFrame:
-    """Whether each `feature` is `confirmed` in each `split`, for runs under (`cohort`, `features`, `trees`)."""
+def decisions(runs: Mapping[tuple[str, str, str], Sequence[Any]], cohorts: Iterable[Banded]) -> pd.DataFrame:
+    """Whether each `feature` is `confirmed` in each `split`, for runs under (`cohort`, `features`, `method`)."""
     kinds = {data.name: data.kinds for data in cohorts}
     return pd.DataFrame(
-        {"cohort": name, "features": variant, "trees": trees, "split": split, "feature": feature}
+        {"cohort": name, "features": variant, "method": method, "split": split, "feature": feature}
         | {"kind": kinds[name][feature], "confirmed": feature in selector.confirmed_}
-        for (name, variant, trees), selectors in runs.items()
+        for (name, variant, method), selectors in runs.items()
         for split, selector in enumerate(selectors)
         for feature in selector.feature_names_in_
     )
@@ -141,21 +145,19 @@ def decisions(runs: Mapping[tuple[str, str, int], Sequence[BorutaSelector]], coh
 
 def frequencies(decided: pd.DataFrame) -> pd.DataFrame:
     """From `decisions`, to draw: the share of splits that confirm each feature, leaving out those that none does."""
-    shares = decided.groupby(["cohort", "features", "trees", "feature"], sort=False)["confirmed"].mean().reset_index()
+    shares = decided.groupby(["cohort", "features", "method", "feature"], sort=False)["confirmed"].mean().reset_index()
     often = shares.groupby(["cohort", "features", "feature"])["confirmed"].transform("sum")
     ever = shares.assign(often=often)[(often > 0) | (often.max() == 0)]
     ever = ever.sort_values(["cohort", "features", "often"], ascending=[True, True, False]).drop(columns="often")
-    return ever.assign(
-        panel=ever["cohort"] + ": " + ever["features"].str.lower(), forest=ever["trees"].map("{} trees".format)
-    )
+    return ever.assign(panel=ever["cohort"] + ": " + ever["features"].str.lower())
 
 
-def _fit(selector: BorutaSelector, X: pd.DataFrame, y: np.ndarray, students: np.ndarray) -> BorutaSelector:
+def _fit(selector: Selector, X: pd.DataFrame, y: np.ndarray, students: np.ndarray) -> Selector:
     repeated = len(np.unique(students)) < len(students)
     return selector.fit(X, y, students if repeated else None)
 
 
-def stability(selectors: Sequence[BorutaSelector]) -> dict[str, float]:
+def stability(selectors: Sequence[Selector]) -> dict[str, float]:
     """Mean numbers confirmed and tentative, and the mean Jaccard overlap of two runs' confirmed features."""
     pairs = combinations([set(selector.confirmed_) for selector in selectors], 2)
     overlaps = [len(first & second) / len(first | second) for first, second in pairs if first | second]

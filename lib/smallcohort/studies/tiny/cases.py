@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.cluster.hierarchy import leaves_list
 
 from smallcohort.compute.parallel import compute
 from smallcohort.data.bands import Bands, usable_bands
@@ -20,8 +20,8 @@ from smallcohort.studies.tiny.protocol import Protocol
 from smallcohort.studies.tiny.sample import Sample, impute_and_scale
 
 FEWEST_STUDENTS = 12
-OUTCOME = "GRADE TO PREDICT"
-GROUPS, FEWEST_IN_GROUP = 6, 5
+OUTCOME = "Grade to predict"
+GROUPS, FEWEST_IN_GROUP = 5, 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,6 +86,20 @@ def cases_of(cohort: Cohort, most: int = 70, drawn: int = 50) -> list[Case]:
     return cases
 
 
+def any_course(cohort: Cohort) -> tuple[Sample, Sample]:
+    """One row for each course taken: with pre-admission records, course and instructor, and with the last two alone."""
+    if cohort.roles.transcript:
+        transcript = read_transcript(cohort)
+        rows = transcript.by_course()
+        table, students, bands = rows.features, rows.students, usable_bands(rows.grade, transcript.edges, least=2)
+        course = table.columns.intersection(["Course", "Instructor"])
+    else:
+        course = cohort.groups["course"]
+        table, students = cohort.features[[*cohort.groups["pre-admission"], *course]], cohort.student_codes
+        bands = usable_bands(pd.Series(cohort.grade), cohort.band_edges, least=2)
+    return Sample.of(table, bands.codes, students), Sample.of(table[course], bands.codes, students)
+
+
 def stacked(cases: Iterable[Case], describe: Callable[..., pd.DataFrame], *arguments: object) -> pd.DataFrame:
     """`describe(case, *arguments)` for all cases, behind a column `table` that names the case."""
     return _by_table({case.name: describe(case, *arguments) for case in cases})
@@ -121,23 +135,19 @@ def attributes(case: Case) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def blank_patterns(case: Case, most: int = 10) -> pd.DataFrame:
-    """The commonest patterns of blanks, each with the number of rows that have it."""
-    patterns, counts = np.unique(case.table.isna().to_numpy(), axis=0, return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[:most]
-    names = [
-        f"Pattern {place + 1}: {count} row{'s' * (count > 1)}" for place, count in enumerate(counts[commonest].tolist())
-    ]
-    return _tidy(pd.DataFrame(patterns[commonest].astype(int), names, case.table.columns))
+def clustered_means(case: Case, most: int) -> pd.DataFrame:
+    """Mean standardised `value` of the `most` columns nearest the outcome, in dendrogram order, by fifth of the grades.
 
-
-def clustered_means(case: Case) -> pd.DataFrame:
-    """Scaled values with rows and columns in dendrogram order. Neighbouring rows are averaged, to show no record."""
-    values = case.scaled.to_numpy()
-    rows, columns = leaves_list(linkage(values, "complete")), leaves_list(column_tree(values)[0])
-    groups = np.array_split(rows, min(GROUPS, case.sample.n_students // FEWEST_IN_GROUP))
-    means = {f"Group {place + 1}: {len(group)} rows": values[group].mean(axis=0) for place, group in enumerate(groups)}
-    return _tidy(pd.DataFrame(means, case.scaled.columns).T.iloc[:, columns])
+    Rows are averaged, so that no record is shown.
+    """
+    scaled = case.scaled
+    clustered = scaled.columns[leaves_list(column_tree(scaled.to_numpy())[0])]
+    nearest = scaled.corrwith(scaled[OUTCOME]).abs().nlargest(most + 1).index
+    standard = ((scaled - scaled.mean()) / scaled.std())[clustered[clustered.isin(nearest)]]
+    by_grade = scaled[OUTCOME].sample(frac=1, random_state=0).sort_values(kind="stable").index
+    groups = np.array_split(by_grade.to_numpy(), min(GROUPS, case.sample.n_students // FEWEST_IN_GROUP))
+    means = pd.DataFrame({str(place): standard.loc[rows].mean() for place, rows in enumerate(groups, 1)})
+    return means.stack().rename_axis(["column", "rows"]).reset_index(name="value")
 
 
 def column_merges(case: Case, count: int) -> pd.DataFrame:
@@ -152,7 +162,3 @@ def _few_enough(students: np.ndarray, most: int, count: int) -> np.ndarray:
     everyone = np.unique(students)
     drawn = np.random.default_rng(0).permutation(everyone)[:count]
     return np.isin(students, everyone if len(everyone) <= most else drawn)
-
-
-def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.stack().rename_axis(["rows", "column"]).reset_index(name="value")

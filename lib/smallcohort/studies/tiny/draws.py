@@ -61,4 +61,5 @@ def winner_at_size(protocol: Protocol, pool: Sample, size: int, seed: int) -> di
     cohort = sample.take(split.train)
     claimed = (protocol.paper_predictions(cohort, protocol.inner_folds) == cohort.y).mean(axis=1)
     real = protocol.fit_and_predict(sample, split)[claimed.argmax()] == sample.y[split.test]
-    return {"students": size, "claimed": claimed.max(), "real": real.mean()}
+    largest = np.bincount(sample.y[split.test]).max() / len(split.test)
+    return {"students": size, "claimed": claimed.max(), "real": real.mean(), "largest_band": largest}

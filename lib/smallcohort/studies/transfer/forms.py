@@ -1,4 +1,4 @@
-"""Tests of skill rates on a single set of answers, by dealing its items into two forms."""
+"""Tests of skill rates on a single set of answers, by assigning its items at random to two forms."""
 
 import numpy as np
 import pandas as pd
@@ -27,11 +27,12 @@ def deal_items(items: Items, random: np.random.Generator) -> tuple[pd.Index, pd.
 
 
 def form_scores(cohort: Cohort, model: Model, deals: int, most_students: int = 2000) -> pd.DataFrame:
-    """The model's AUC for each deal (`split`), `test` and set of `features` (skill rates, or the total).
+    """The model's AUC for each `split`, `test` and set of `features` (skill rates, or the total).
 
-    In each deal, three quarters of the students train. The others are tested on the whole test, on the form that the
+    Each split has its own forms.
+    Three quarters of the students train. The others are tested on the whole test, on the form that the
     model was trained on, and on the other form. Each form takes both parts, so that neither's quality counts.
-    A cohort of over `most_students` is sampled, since every deal encodes and fits afresh.
+    A cohort of over `most_students` is sampled, since every split encodes and fits afresh.
     """
     items = read_items(cohort)
     chosen = np.sort(np.random.default_rng(0).permutation(len(items.answers))[:most_students])
@@ -39,7 +40,7 @@ def form_scores(cohort: Cohort, model: Model, deals: int, most_students: int = 2
     y = np.asarray(cohort.at_risk, dtype=int)[chosen]
     students = cohort.student_codes[chosen]
     tasks = [(stripped(model), sample, y, split) for split in holdouts(y, deals, groups=students)]
-    tables = [table.assign(split=deal) for deal, table in enumerate(compute(_score_deal, tasks, "Dealing"))]
+    tables = [table.assign(split=deal) for deal, table in enumerate(compute(_score_deal, tasks, "Random forms"))]
     return pd.concat(tables, ignore_index=True).assign(cohort=cohort.name)
 
 

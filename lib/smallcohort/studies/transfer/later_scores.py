@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.special import expit
 
 from smallcohort.compute.parallel import compute
 from smallcohort.evaluation.calibration import reliability
+from smallcohort.evaluation.intervals import Estimate, Z
 from smallcohort.evaluation.loop import Evaluation, Trial
 from smallcohort.models.balanced import BalancedClassifier, restore_prevalence
 from smallcohort.studies.transfer.year_groups import YearGroups
@@ -76,6 +78,24 @@ def differences(draws: pd.DataFrame, model: str, reference: str) -> pd.DataFrame
     auc = draws[(draws["metric"] == "AUC") & (draws["scale"] == CORRECTED)]
     wide = auc.pivot_table("value", ["cohort", "draw"], "model", sort=False).reindex(columns=[model, reference])
     return percentile_intervals((wide[model] - wide[reference]).dropna().reset_index(name="value"), ["cohort"])
+
+
+def lead_over_seeds(run: Evaluation, model: str, rival: str) -> Estimate:
+    """One model's accuracy minus another's, for a run on one `YearGroups.with_seeds`, flagging as the paper does.
+
+    The variance is that over the later group's students plus that over the seeds.
+    """
+    own, other = (
+        np.array(
+            [(_risk(each, BALANCED) > 0.5) == each.actual for each in run.trials if each.model.name == name], float
+        )
+        for name in (model, rival)
+    )
+    gaps = own - other
+    by_student = np.bincount(_groups(run.trials[0]).later_students, gaps.mean(axis=0) - gaps.mean()) / gaps.shape[1]
+    seeds = stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps.mean(axis=1))
+    margin = np.hypot(Z * np.linalg.norm(by_student), seeds)
+    return Estimate(gaps.mean(), gaps.mean() - margin, gaps.mean() + margin)
 
 
 def _groups(trial: Trial) -> YearGroups:

@@ -63,10 +63,14 @@ class YearGroups(Problem):
         """The same problem with the total score as its only feature."""
         return replace(self, X=pd.DataFrame({"Total score": self.total}))
 
+    def with_seeds(self, count: int) -> "YearGroups":
+        """The same split `count` times, each with its own seed for the models."""
+        return replace(self, splits=[replace(self.split, seed=seed) for seed in range(count)])
+
     def summary(self) -> dict[str, Any]:
         train, test = self.split.train, self.split.test
         return self.labels | {
-            "later group": "next year" if self.cohort.later else "dealt",
+            "later group": "next year" if self.cohort.later else "random half",
             "training rows": len(train),
             "later rows": len(test),
             "at risk, training": self.prevalence,
@@ -99,7 +103,7 @@ def year_groups(
     """Pair a cohort with its later year group, and clean the features by what the first alone shows.
 
     With item answers, skill rates replace the items and the earlier grades. With answers and no later year group, the
-    students are dealt into two groups, and the items into two forms that one group each sits.
+    students go at random into two groups, and the items into two forms that one group each sits.
     """
     groups = [cohort, cohort.later] if cohort.later else [cohort]
     y = np.concatenate([np.asarray(group.at_risk, dtype=int) for group in groups])

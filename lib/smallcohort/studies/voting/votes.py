@@ -67,13 +67,16 @@ def standardised_scores(run: Evaluation) -> pd.DataFrame:
     return run.scores.assign(mae_sd=run.scores["mae"] / spread, rmse_sd=run.scores["rmse"] / spread)
 
 
-def gains(scores: pd.DataFrame, reference: str, models: Sequence[str]) -> pd.DataFrame:
-    """`compare.paired` for each cohort and model: the fall in RMSE as a percentage of the reference's."""
+def relative(scores: pd.DataFrame, reference: str) -> pd.DataFrame:
+    """The scores with `gain`: the fall in RMSE as a percentage of the reference's on the same split."""
     line = scores[scores["model"] == reference].set_index(["cohort", "split"])["rmse"].rename("line")
-    rivals = scores[scores["model"].isin([reference, *models])].join(line, on=["cohort", "split"])
-    found = paired(
-        rivals.assign(gain=(100 * (1 - rivals["rmse"] / rivals["line"])).round(6)), "gain", reference, ["cohort"]
-    )
+    return scores.assign(gain=(100 * (1 - scores["rmse"] / scores.join(line, on=["cohort", "split"])["line"])).round(6))
+
+
+def gains(scores: pd.DataFrame, reference: str, models: Sequence[str]) -> pd.DataFrame:
+    """`compare.paired` of that `gain`, for each cohort and model."""
+    rivals = relative(scores[scores["model"].isin([reference, *models])], reference)
+    found = paired(rivals, "gain", reference, ["cohort"])
     return found.sort_values("model", key=lambda names: names.map(list(models).index), kind="stable")
 
 
@@ -85,12 +88,6 @@ def mean_weights(learned: Mapping[str, Mapping[str, list[pd.Series]]], members: 
         for cohort, by_split in cohorts.items()
     }
     return pd.concat(means, names=["vote", "cohort", "member"]).reset_index(name="weight")
-
-
-def error_percentiles(predictions: pd.DataFrame, levels: Sequence[float]) -> pd.Series:
-    """Percentiles of predicted minus actual, for each cohort and model."""
-    errors = predictions.assign(error=predictions["predicted"] - predictions["actual"])
-    return errors.groupby(["cohort", "model"], sort=False)["error"].quantile(np.asarray(levels) / 100)
 
 
 def _predictions(run: Evaluation) -> dict[tuple[Problem, int], pd.DataFrame]:
