@@ -46,9 +46,11 @@ dependencies:
   - rdata
   - ruff
   - scikit-learn>=1.8
+  - scikit-posthocs
   - scipy
   - seaborn
   - shap
+  - statsmodels
   - threadpoolctl
   - tomli-w
   - tqdm

@@ -1,6 +1,7 @@
 """The ten notebooks: as committed, and as a reader runs and changes them."""
 
 import re
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -57,7 +58,7 @@ def test_each_runs_in_jupyterlab_writes_only_scratch_and_any_cell_can_run_again(
 
 
 def test_02_spells_out_the_models_that_03_and_06_import():
-    names = {}
+    names = {"study": SimpleNamespace(own_models=[])}
     cells = [cell.source for cell in code_cells(opened("02"))]
     for source in [cells[0], *(each for each in cells if "= Model(" in each or each.startswith("added"))]:
         exec(re.sub(r"(?m)^study\..*", "", source), names)

@@ -41,9 +41,12 @@ def _parser() -> argparse.ArgumentParser:
     add("numbers", nargs="*", metavar="NN", help="notebooks to run (default: all)")
     data = running.add_mutually_exclusive_group()
     data.add_argument("--demo", action="store_true", help="use the simulated school and few splits")
-    data.add_argument("--cohort", type=Path, metavar="FILE.toml", help="use your own cohort file")
+    data.add_argument(
+        "--cohort", type=Path, metavar="FILE.toml", help="use your own cohort file, or a built-in one by name"
+    )
     add("--out", type=Path, metavar="DIR", help="where notebooks, results, figures and the cache go")
     add("--splits", type=_at_least(2), metavar="N", help="train/test splits, in place of each notebook's own")
+    add("--model", type=Path, metavar="FILE.py", help="add this file's MODELS to the comparisons")
     add("--jobs", type=_at_least(1), metavar="N", help="worker processes (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
     add("--new-protocol", action="store_true", help="publish although a notebook's parameters have changed")
@@ -70,6 +73,10 @@ def _parser() -> argparse.ArgumentParser:
     add = command(figures).add_argument
     add("--out", type=Path, default=home, metavar="DIR", help="the folder of a run (default: the project)")
     add("--format", dest="kind", choices=["png", "pdf"], default="png")
+
+    add = command(latex).add_argument
+    add("table", type=Path, metavar="FILE.csv", help="a table under results/")
+    add("--digits", type=_at_least(0), default=3, metavar="N", help="decimal places (default: 3)")
 
     add = command(site).add_argument
     add("--out", type=Path, default=home, metavar="DIR", help="the folder of a run (default: the project)")
@@ -111,6 +118,16 @@ def figures(out: Path, kind: str) -> None:
     print(f"Redrew {len(drawn) - own} figures in {out / 'figures'}")
     if own:
         print(f"{own} more are drawn by a notebook's own function. Run that notebook to redraw them.")
+
+
+def latex(table: Path, digits: int) -> None:
+    """Print a results table as LaTeX, with booktabs rules."""
+    from smallcohort.data.export import as_latex, read_csv
+
+    try:
+        print(as_latex(read_csv(table), digits), end="")
+    except ValueError as error:
+        raise InputError(f"{table.name} is not a results table: {error}") from error
 
 
 def site(out: Path) -> None:

@@ -13,6 +13,10 @@ class Unsuitable(InputError):
     """The data is valid but lacks what a study needs. The runner skips that notebook with this message."""
 
 
+class Unavailable(InputError):
+    """A public file is not at hand and cannot be downloaded."""
+
+
 class NotebookFailed(Exception):
     """A cell raised an error. The message names the cell."""
 

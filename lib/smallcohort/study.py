@@ -3,6 +3,7 @@
 import html
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,15 @@ from smallcohort.data.cohort import Cohort, having, load_cohort
 from smallcohort.data.export import write_csv
 from smallcohort.data.profile import invented_students
 from smallcohort.data.reading.columns import as_text
+from smallcohort.data.roles import cohort_path, read_roles
 from smallcohort.data.screening.artefacts import without_artefacts
-from smallcohort.errors import InputError, suggestion
+from smallcohort.data.sources import out_of_reach
+from smallcohort.errors import InputError, Unavailable, suggestion
 from smallcohort.evaluation.claims import statements
 from smallcohort.evaluation.intervals import Estimate
+from smallcohort.evaluation.loop import Evaluation
 from smallcohort.folders import make_private
+from smallcohort.models.own import load_models
 from smallcohort.paths import PROJECT, cache_folder, hide_from_git, output_folder, write_atomically
 
 SCRATCH = "build/scratch"
@@ -40,7 +45,9 @@ class Study:
         self.name, self.folder = name, folder
         # The runner collects output aside, and moves it into place once the whole notebook has run.
         stage = os.environ.get("SMALLCOHORT_STAGE")
-        self.cohorts = [load_cohort(cohort) for cohort in ([cohorts] if isinstance(cohorts, str | Path) else cohorts)]
+        own_file = os.environ.get("SMALLCOHORT_MODELS")
+        self.own_models = load_models(Path(own_file)) if own_file else []
+        self.cohorts = list(map(load_cohort, _within_reach([cohorts] if isinstance(cohorts, str | Path) else cohorts)))
         if len({cohort.name for cohort in self.cohorts}) < len(self.cohorts):
             raise InputError("Two cohorts have the same name, and their results would be mixed. Rename or drop one.")
         if any(cohort.private for cohort in self.cohorts):
@@ -72,6 +79,13 @@ class Study:
         if gone := [f"{a.label(name)} in {a.name}" for a, b in pairs for name in a.features if name not in b.features]:
             say(f"Left out as a recording artefact (see notebook 01): {listed(gone)}.")
         return self.cohorts
+
+    def report_failures(self, run: Evaluation) -> None:
+        """Name each of `own_models` that raised an error in a run, here and in the terminal."""
+        for name, rows in pd.DataFrame(run.failures, columns=["model", "cohort", "why"]).groupby("model", sort=False):
+            text = f"{name} failed on {listed(rows['cohort'].unique())}, and has no scores there: {rows['why'].iloc[0]}"
+            say(f"**Failed.** {text}")
+            print(text, file=sys.stderr)
 
     def brief(self) -> None:
         """Reserve this place, near the top, for the answer that the notebook reaches at its end."""
@@ -138,6 +152,18 @@ class Study:
         self.save("evidence", recorded)
         found = recorded[recorded["id"].isin(list(estimates))].merge(known.fillna({"where": "Our question"}), on="id")
         show(found[["claim", "where", "measure", "measured", "low", "high"]], digits)
+
+
+def _within_reach(names: Iterable[str | Path]) -> list[str | Path]:
+    """Those whose public files can be had, naming the others."""
+    roles = {name: read_roles(cohort_path(name)) for name in names}
+    absent, why = out_of_reach(file for each in roles.values() for file in each.public_files)
+    lost = {name: each.name for name, each in roles.items() if absent & set(each.public_files)}
+    if lost and len(lost) == len(roles):
+        raise Unavailable(why)
+    if lost:
+        say(f"**Left out, because the files could not be downloaded: {listed(lost.values())}.**")
+    return [name for name in roles if name not in lost]
 
 
 def say(text: str) -> None:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import logit, ndtr
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import get_scorer, make_scorer, roc_auc_score
 from sklearn.model_selection import cross_val_predict, cross_val_score, cross_validate
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -15,6 +16,7 @@ from smallcohort.data.reading.table import read_table
 from smallcohort.errors import InputError
 from smallcohort.models.risk import RiskModel
 from smallcohort.models.risk.additive import _posterior_mean
+from smallcohort.models.risk.prior import Prior
 from smallcohort.models.risk.terms import Family
 
 MARK = 10
@@ -291,8 +293,39 @@ def test_sample_weights_decide_whom_the_model_follows():
     y = (x[:, 0] > 0) == first  # the two halves disagree
 
     def risks(weights, rows=slice(None)):
-        return RiskModel(random_state=0).fit(x[rows], y[rows], sample_weight=weights).predict_risk([[-1], [1]])
+        model = RiskModel(random_state=0).fit(x[rows], y[rows], sample_weight=weights)
+        return [model.predict_risk(side * np.linspace(0.5, 1.5, 21)[:, None]).mean() for side in (-1, 1)]
 
     np.testing.assert_allclose(risks(np.where(first, 9, 1)), [0.1, 0.9], atol=0.08)
     np.testing.assert_allclose(risks(np.where(first, 1, 9)), [0.9, 0.1], atol=0.08)
     np.testing.assert_array_equal(risks(3.0 * first), risks(None, first))
+
+
+@pytest.mark.parametrize("missed", [np.nan, 0])
+def test_work_not_handed_in_is_read_better_than_by_a_forest_from_50_students(missed):
+    gains = []
+    for random in map(np.random.default_rng, range(6)):
+        effort, marks = random.normal(size=(600, 1)), random.normal(65, 12, (600, 25)).round()
+        X = np.where(random.random(marks.shape) < 1 / (1 + np.exp(1.5 + 1.2 * effort)), missed, marks)
+        y = effort[:, 0] + 0.5 * random.normal(size=600) < -0.6
+        model = RiskModel(random_state=0).fit(X[:50], y[:50])
+        np.testing.assert_allclose(
+            model.contributions(X).sum(axis=1) + model.base_log_odds_, model.decision_function(X)
+        )
+        forest = RandomForestClassifier(random_state=0).fit(np.nan_to_num(X[:50]), y[:50])
+        rival = forest.predict_proba(np.nan_to_num(X[50:]))[:, 1]
+        gains.append(roc_auc_score(y[50:], model.predict_risk(X[50:])) - roc_auc_score(y[50:], rival))
+    assert np.mean(gains) > 0.01
+
+
+def test_the_prior_helps_with_few_students_and_related_marks_and_fades_with_many():
+    def gain(seed, size):
+        random = np.random.default_rng(seed)
+        ability = random.normal(size=(size + 1000, 1))
+        X = np.hstack([ability + random.normal(size=(len(ability), 4)), random.integers(2, size=(len(ability), 10))])
+        y = ability[:, 0] + random.normal(size=len(ability)) < -0.5
+        fits = [RiskModel(random_state=0, prior=prior).fit(X[:size], y[:size]) for prior in (Prior(0, 0), None)]
+        return np.diff([roc_auc_score(y[size:], fit.predict_risk(X[size:])) for fit in fits])[0]
+
+    assert np.mean([gain(seed, 40) for seed in range(12)]) > 0.003
+    assert abs(gain(0, 3000)) < 0.001

@@ -19,7 +19,7 @@ from jupyter_client.manager import AsyncKernelManager
 from papermill.exceptions import PapermillExecutionError
 from tqdm import tqdm
 
-from smallcohort.errors import InputError, NotebookFailed, Unsuitable, suggestion
+from smallcohort.errors import InputError, NotebookFailed, Unavailable, Unsuitable, suggestion
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 _METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
@@ -96,7 +96,7 @@ def _manager(variables: Mapping[str, str]) -> type:
 
 
 def _explained(source: Path, error: PapermillExecutionError) -> Exception:
-    for kind in (Unsuitable, InputError):
+    for kind in (Unsuitable, Unavailable, InputError):
         if error.ename == kind.__name__:
             return kind(error.evalue)
     trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))  # without its colours

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,13 +12,14 @@ from typing import Any
 
 from smallcohort.compendium.execution import execute, parameters_of
 from smallcohort.data.roles import cohort_path, read_roles
-from smallcohort.data.sources import public_files
-from smallcohort.errors import InputError, Unsuitable
+from smallcohort.data.sources import out_of_reach
+from smallcohort.errors import InputError, Unavailable, Unsuitable
 from smallcohort.folders import check_folder, kept_notice, locked, make_private, replace_keeping_edits, set_aside
 from smallcohort.paths import INSTALLED, PROJECT, write_atomically
 
 # A notebook gets those of these that it declares.
 DEMO = {"cohorts": ["simulated"], "splits": 3, "simulated_size": 600, "simulated_years": 3, "lime_seeds": 2}
+TRIAL = "build/trial"
 PROTOCOL = "parameters.json"  # beside a notebook's results: the parameters that made them
 
 
@@ -30,6 +32,7 @@ def run(
     splits: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    model: Path | None = None,
     new_protocol: bool = False,
 ) -> None:
     """What `smallcohort run` does. Everything that can be checked is checked before the first notebook starts."""
@@ -39,18 +42,19 @@ def run(
         "SMALLCOHORT_JOBS": str(jobs or ""),
         "SMALLCOHORT_SCHEDULER": scheduler or "",
         "SMALLCOHORT_CACHE": "",
+        "SMALLCOHORT_MODELS": _checked_models(model, notebooks) if model else "",
     }
     folder = _output_folder(out, demo, cohort)
-    if folder == PROJECT and (departure := _departure(notebooks, splits, new_protocol)):
+    trial = {"SMALLCOHORT_CACHE": str(PROJECT / ".cache")}
+    departure = "--model adds to the protocol" if model else ""
+    if folder == PROJECT and (departure := departure or _departure(notebooks, splits, new_protocol)):
         if out is not None:
             raise InputError(f"{departure}, so the published results must stay as they are. Choose another --out.")
-        folder, environment["SMALLCOHORT_CACHE"] = PROJECT / "build" / "trial", str(PROJECT / ".cache")
+        folder, environment = PROJECT / TRIAL, environment | trial
         print(f"{departure}, so this run goes to {folder}. The published results stay as they are.", flush=True)
     if cohort is not None:
         overrides["cohorts"] = [_checked_cohort(cohort, folder)]
-    elif not demo:
-        names = {name for notebook in notebooks for name in parameters_of(notebook).get("cohorts", [])}
-        public_files(sorted({file for name in names for file in read_roles(cohort_path(name)).public_files}))
+    short_of_data = [] if demo or cohort else _short_of_data(notebooks)
     if scheduler:
         from smallcohort.compute.cluster import connect
 
@@ -64,7 +68,14 @@ def run(
             if folder == PROJECT and (departure := _departure([notebook], None, new_protocol)):
                 raise InputError(f"{departure}: it was saved during this run.")
             try:
-                outcome = run_notebook(notebook, parameters, folder, environment)
+                if folder == PROJECT and notebook in short_of_data:
+                    with locked(PROJECT / TRIAL):
+                        outcome = run_notebook(notebook, parameters, PROJECT / TRIAL, environment | trial)
+                    outcome += f", into {TRIAL}/ since some of its data is missing"
+                else:
+                    outcome = run_notebook(notebook, parameters, folder, environment)
+            except Unavailable:
+                outcome = "skipped. None of its data could be downloaded."
             except Unsuitable as reason:
                 if folder == PROJECT:
                     raise
@@ -143,6 +154,34 @@ def _output_folder(out: Path | None, demo: bool, cohort: Path | None) -> Path:
     if folder == PROJECT and (demo or cohort):
         raise InputError("The project's own folder holds the public results. Choose another --out.")
     return folder
+
+
+def _short_of_data(notebooks: Sequence[Path]) -> list[Path]:
+    """Fetch the public files, and give the notebooks that lack one. With no file at all, nothing runs."""
+    needs = {
+        notebook: {
+            file
+            for name in parameters_of(notebook).get("cohorts", [])
+            for file in read_roles(cohort_path(name)).public_files
+        }
+        for notebook in notebooks
+    }
+    absent, why = out_of_reach(wanted := set().union(*needs.values()))
+    if absent and absent == wanted:
+        raise Unavailable(why)
+    if absent:
+        print(why, file=sys.stderr, flush=True)
+    return [notebook for notebook, files in needs.items() if files & absent]
+
+
+def _checked_models(path: Path, notebooks: Sequence[Path]) -> str:
+    from smallcohort.models.own import load_models
+
+    taking = [notebook for notebook in find_notebooks() if "study.own_models" in notebook.read_text("utf-8")]
+    if not set(taking) & set(notebooks):
+        raise InputError(f"Only these notebooks take --model: {', '.join(each.name[:2] for each in taking)}.")
+    load_models(path.resolve())
+    return str(path.resolve())
 
 
 def _checked_cohort(path: Path, folder: Path) -> str:

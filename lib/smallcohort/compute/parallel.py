@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib.externals.loky import process_executor
 from threadpoolctl import threadpool_limits
 
 from smallcohort.compute.cache import Cache
@@ -89,7 +90,7 @@ def _workers(jobs: int) -> AbstractContextManager[Any]:
     if jobs == 1:
         return threadpool_limits(1)  # one thread everywhere, so that sums round the same way for any number of jobs
     # No memory mapping: it would copy a user's data into a shared temporary folder.
-    options = {"inner_max_num_threads": 1, "max_nbytes": None, "initializer": exit_with, "initargs": (os.getpid(),)}
+    options = {"inner_max_num_threads": 1, "max_nbytes": None, "initializer": _start_worker, "initargs": (os.getpid(),)}
     return parallel_config("loky", n_jobs=jobs, **options)
 
 
@@ -106,6 +107,12 @@ def _check(states: States) -> None:
             if live_state(module) == state:
                 continue
         raise _OtherState(module)
+
+
+def _start_worker(parent_id: int) -> None:
+    # loky restarts a worker that grows by 300 MB, taking it for a leak. Importing JAX does that.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 2 * 10**9
+    exit_with(parent_id)
 
 
 def exit_with(parent_id: int) -> None:

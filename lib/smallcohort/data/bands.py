@@ -7,8 +7,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from smallcohort.data.cohort import Cohort
 from smallcohort.errors import Unsuitable
 from smallcohort.reprs import Short
+
+MOST_CLASSES = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,6 +21,25 @@ class Bands(Short):
     codes: np.ndarray
     names: list[str]
     note: str
+
+
+def bands_of(cohort: Cohort, least: int, rows: np.ndarray | slice = slice(None)) -> Bands:
+    """Some rows' grade bands or, where the outcome is a label, their labels: those at risk first."""
+    students = pd.Series(cohort.student_codes)[rows]
+    if cohort.grade is not None:
+        return usable_bands(cohort.grade[rows], cohort.band_edges, least, students)
+    labels = cohort.classes[rows]
+    counts = labels[~students.duplicated()].value_counts().reindex(labels.unique(), fill_value=0)
+    counts = counts.sort_index().sort_values(ascending=False, kind="stable")
+    kept = min(int((counts >= least).sum()), MOST_CLASSES - 1)
+    kept -= int(kept < len(counts) and counts.iloc[kept:].sum() < least)  # the rest must fill a class too
+    if kept < 1 or len(counts) < 2:
+        raise Unsuitable(f"The outcomes of {cohort.name} do not fill two classes with at least {least} students each.")
+    merged = labels.where(labels.isin(counts.index[:kept]), "Other labels")
+    risk = pd.Series(False if cohort.at_risk is None else cohort.at_risk[rows], labels.index).groupby(merged).mean()
+    names = risk.sort_values(ascending=False, kind="stable").index
+    note = f"{len(counts) - kept} rare labels count as one." * (kept < len(counts))
+    return Bands(names.get_indexer(merged), names.tolist(), f"The bands are the outcome's labels. {note}".strip())
 
 
 def usable_bands(grades: pd.Series, edges: Sequence[float], least: int, students: pd.Series | None = None) -> Bands:

@@ -10,17 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.features import as_features, set_aside, spelled_as_in
+from smallcohort.data.builtin.public import read_public
+from smallcohort.data.features import as_features, set_aside, spelled_as_in, without_skipped
 from smallcohort.data.gradebooks.headers import outcome_is_known, read_headers
 from smallcohort.data.gradebooks.long_form import by_student
 from smallcohort.data.outcome import Outcome, read_outcome
+from smallcohort.data.reading.columns import as_text
 from smallcohort.data.reading.table import read_table
 from smallcohort.data.roles import Roles, cohort_path, read_roles
 from smallcohort.data.scales import as_points
 from smallcohort.data.screening import screen
 from smallcohort.data.screening.codes import without_codes
 from smallcohort.data.screening.identifiers import naming_columns
-from smallcohort.data.sources import public_file
 from smallcohort.data.students import student_keys, tell_apart
 from smallcohort.errors import InputError, Unsuitable
 
@@ -47,7 +48,7 @@ class Cohort:
     @classmethod
     def open(cls, roles: Roles, folder: Path) -> "Cohort":
         """Read the table that `roles` names, relative to `folder`, and check the roles against it."""
-        table = read_reference(roles.file, roles, folder, roles.as_typed)
+        table = without_skipped(read_reference(roles.file, roles, folder, roles.as_typed), roles)
         if roles.private:
             table, roles = by_student(table, roles)
             table, notes = without_codes(table)
@@ -62,6 +63,16 @@ class Cohort:
         """The name to show, which says so if the data is simulated."""
         unmarked = self.simulated and "simulated" not in self.roles.name.casefold()
         return f"{self.roles.name} (simulated)" if unmarked else self.roles.name
+
+    @property
+    def source(self) -> str:
+        """Cohorts that share students or an institution share a source, and count once as evidence."""
+        return self.roles.source or self.name
+
+    @property
+    def units(self) -> pd.Series | None:
+        """Each row's school or year group, where the cohort file names such a column."""
+        return as_text(self.rows[self.roles.unit]) if self.roles.unit else None
 
     @property
     def simulated(self) -> bool:
@@ -125,6 +136,12 @@ class Cohort:
     def at_risk(self) -> pd.Series | None:
         """True below the pass mark or with an at-risk label; None if the cohort file gives neither."""
         return self.outcome.at_risk.reset_index(drop=True) if self.outcome else None
+
+    @cached_property
+    def classes(self) -> pd.Series:
+        """The outcome as text, with one spelling for each label."""
+        typed = as_text(self.rows[self.roles.outcome])
+        return typed.groupby(self.outcome.values.to_numpy()).transform("first") if self.outcome else typed
 
     @cached_property
     def band_edges(self) -> list[float]:
@@ -210,6 +227,7 @@ NEEDS = {
     "at_risk": "a pass mark or at-risk labels",
     "earlier_grades": "earlier grades",
     "groups": "feature groups",
+    "units": "a column of schools or year groups",
     "later": "a later year group",
     "items": "item answers",
     "transcript": "a transcript",
@@ -229,7 +247,7 @@ def read_reference(reference: str, roles: Roles, folder: Path, text: Iterable[st
     kind, _, name = reference.partition(":")
     if kind not in ("builtin", "public"):
         return read_table(folder / reference, text=text, encoding=roles.encoding or None)
-    table = read_table(public_file(name), text=text) if kind == "public" else _built_in(name, roles)
+    table = read_public(name, text) if kind == "public" else _built_in(name, roles)
     table.attrs["file"] = reference
     return table
 

@@ -1,4 +1,4 @@
-"""Writing tables as CSV in which text stays text when a spreadsheet opens it."""
+"""Writing tables as CSV or LaTeX, in which text stays text."""
 
 import re
 from pathlib import Path
@@ -19,6 +19,13 @@ def as_csv(table: pd.DataFrame) -> str:
     """With six significant digits. Text that would start a formula gets a leading apostrophe."""
     safe = _map_text(table, lambda text: f"'{text}" if _FORMULA.match(text) else text)
     return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+
+
+def as_latex(table: pd.DataFrame, digits: int = 3) -> str:
+    """A `tabular` for the booktabs package, with text escaped and blanks left empty."""
+    cells = table.style.format(precision=digits, na_rep="", escape="latex").format_index(escape="latex", axis=1)
+    with pd.option_context("styler.render.max_elements", table.size + 1):
+        return str(cells.hide().to_latex(hrules=True))
 
 
 def read_csv(path: Path, text: tuple[str, ...] | list[str] = ()) -> pd.DataFrame:

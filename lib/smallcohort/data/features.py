@@ -7,6 +7,7 @@ import pandas as pd
 
 from smallcohort.data.gradebooks.headers import read_headers
 from smallcohort.data.reading.columns import as_text
+from smallcohort.data.reading.formats import cell_text
 from smallcohort.data.roles import Roles
 from smallcohort.data.scales import as_points
 from smallcohort.data.spelling import find_column, names_an_id, squeeze
@@ -31,6 +32,7 @@ def spelled_as_in(table: pd.DataFrame, roles: Roles, where: str) -> Roles:
         roles,
         outcome=outcome,
         id=roles.id and find(roles.id),
+        unit=roles.unit and find(roles.unit),
         earlier_grades=present(roles.earlier_grades),
         audit=present(roles.audit),
         nominal=present(roles.nominal),
@@ -41,10 +43,19 @@ def spelled_as_in(table: pd.DataFrame, roles: Roles, where: str) -> Roles:
     )
 
 
+def without_skipped(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """The table without the rows that `[skip]` names."""
+    for name, values in roles.skip.items():
+        column = as_text(table[find_column(name, table.columns, roles.name)])
+        table = table[~column.isin(list(map(cell_text, values)))].reset_index(drop=True)
+    return table
+
+
 def set_aside(roles: Roles) -> dict[str, str]:
     """The columns whose role keeps them from the models, each with its reason."""
     reasons = dict.fromkeys(roles.ignore, "You asked to ignore it.")
     reasons |= dict.fromkeys(roles.audit, "It is audited, and not used to predict.")
+    reasons |= {roles.unit: "It names the school or year group."} if roles.unit else {}
     return reasons | ({roles.id: "It is the student id."} if roles.id else {}) | {roles.outcome: "It is the outcome."}
 
 

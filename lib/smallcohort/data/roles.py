@@ -50,6 +50,7 @@ class Roles:
     outcome: str
     name: str = ""
     origin: str = ""
+    source: str = ""
     simulated: bool = False
     later: str = ""
     encoding: str = ""
@@ -58,12 +59,14 @@ class Roles:
     at_risk: list[str | float] = field(default_factory=list)
     bands: list[float] = field(default_factory=list)
     id: str = ""
+    unit: str = ""
     earlier_grades: list[str] = field(default_factory=list)
     audit: list[str] = field(default_factory=list)
     nominal: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     groups: dict[str, list[str]] = field(default_factory=dict)
+    skip: dict[str, list[str | float]] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
     items: dict[str, Any] = field(default_factory=dict)
@@ -72,7 +75,7 @@ class Roles:
     @property
     def as_typed(self) -> list[str]:
         """The columns to read as text."""
-        return [name for name in (self.id, self.outcome if self.at_risk else "", *self.nominal) if name]
+        return [name for name in (self.id, self.outcome if self.at_risk else "", self.unit, *self.nominal) if name]
 
     @property
     def private(self) -> bool:

@@ -1,5 +1,6 @@
 """Public data files: found locally or downloaded from their origin, and always checked against their SHA-256."""
 
+import csv
 import io
 import os
 import tempfile
@@ -10,10 +11,17 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
-from smallcohort.errors import InputError, suggestion
+from smallcohort.errors import InputError, Unavailable, suggestion
 from smallcohort.paths import INSTALLED, PROJECT, write_atomically
 
 TIMEOUT = (4, 30)  # seconds to connect, and to wait for more bytes
+_FAULTS = {  # by the class of the error that requests raises
+    "ProxyError": "the proxy refused or could not be reached: check HTTPS_PROXY",
+    "SSLError": "the server's certificate was refused: behind a proxy, name its certificate in REQUESTS_CA_BUNDLE",
+    "ConnectionError": "no connection could be made: check the network, and HTTPS_PROXY if you need a proxy",
+    "ConnectTimeout": "the connection timed out",
+    "ReadTimeout": "the server stopped answering",
+}
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,11 @@ ORIGINS = [
         archives=0,
     ),
 ]
+with (PROJECT / "data" / "school_files.csv").open(encoding="utf-8", newline="") as _listed:
+    ORIGINS += [
+        Origin(row["url"], {row["file"]: row["sha256"]}, 0, {row["file"]: PurePosixPath(row["url"]).name})
+        for row in csv.DictReader(_listed)
+    ]
 
 
 def raw_folder() -> Path:
@@ -88,15 +101,25 @@ def public_files(names: Iterable[str]) -> dict[str, Path]:
     found = {name: local_copy(name) for name in names}
     absent = {name for name, path in found.items() if path is None}
     origins = [origin for origin in ORIGINS if absent & origin.checksums.keys()]
-    with ThreadPoolExecutor(max(len(origins), 1)) as pool:
+    with ThreadPoolExecutor(8) as pool:
         failures = [failure for failure in pool.map(_download, origins) if failure]
     if failures:
         advice = (
             f"Put the files in {raw_folder()}, or in the folder that SMALLCOHORT_DATA names.\n"
             "`make demo` and `make figures` need no download."
         )
-        raise InputError("\n".join(["Public data is missing and could not be downloaded.", *failures, advice]))
+        raise Unavailable("\n".join(["Public data is missing and could not be downloaded.", *failures, advice]))
     return {name: path or raw_folder() / name for name, path in found.items()}
+
+
+def out_of_reach(names: Iterable[str]) -> tuple[set[str], str]:
+    """Download what is absent. Gives the files that still are, and why."""
+    names = sorted(set(names))
+    try:
+        public_files(names)
+    except Unavailable as error:
+        return {name for name in names if local_copy(name) is None}, str(error)
+    return set(), ""
 
 
 def local_copy(name: str) -> Path | None:
@@ -114,20 +137,28 @@ def local_copy(name: str) -> Path | None:
 
 
 def _download(origin: Origin) -> str | None:
-    """Store an origin's files, all or none, and return what went wrong, if anything."""
+    """Store an origin's files, all or none, and return what went wrong, if anything, on a second try too."""
+    for _ in range(2):
+        if (fault := _try_download(origin)) is None:
+            return None
+    return f"  {', '.join(origin.checksums)}\n    from {origin.url}\n    {fault}"
+
+
+def _try_download(origin: Origin) -> str | None:
     import pooch
 
-    failed = f"  {', '.join(origin.checksums)}\n    from {origin.url}\n    "
     try:
         with tempfile.TemporaryFile() as download:
             pooch.HTTPDownloader(timeout=TIMEOUT, chunk_size=1 << 16)(origin.url, download, None)
             download.seek(0)
             members = _unpack(PurePosixPath(origin.url).name, download.read(), origin.archives)
     except (OSError, zipfile.BadZipFile) as error:
-        return f"{failed}the download failed or was cut short ({type(error).__name__})"
+        if (response := getattr(error, "response", None)) is not None:
+            return f"the download failed with status {response.status_code} ({response.reason})"
+        return _FAULTS.get(type(error).__name__, "the download was cut short, or is not the expected archive")
     contents = {name: members.get(origin.stored_as.get(name, name), b"") for name in origin.checksums}
     if wrong := [name for name, content in contents.items() if sha256(content).hexdigest() != origin.checksums[name]]:
-        return f"{failed}wrong checksum for {', '.join(wrong)}"
+        return f"wrong checksum for {', '.join(wrong)}: the origin has changed, or a proxy sent a page of its own"
     for name, content in contents.items():
         write_atomically(raw_folder() / name, content)
     return None

@@ -12,11 +12,13 @@ import pandas as pd
 
 from smallcohort.compute.parallel import compute
 from smallcohort.errors import InputError
+from smallcohort.evaluation.attempt import attempt
 from smallcohort.evaluation.compare import summarise
 from smallcohort.evaluation.metrics import class_metrics, number_metrics, risk_metrics
 from smallcohort.evaluation.search import Data, Fit, Kind, fit_setting, search, stripped
 from smallcohort.evaluation.splits import Split
 from smallcohort.models.model import Model
+from smallcohort.models.own import OwnModel
 from smallcohort.reprs import Short
 
 
@@ -96,12 +98,13 @@ class Evaluation:
     """The trials of one run of the loop, as tables. `first + second` joins two runs, and changes neither."""
 
     trials: tuple[Trial, ...]
+    failures: tuple[tuple[str, str, str], ...] = ()  # a model of a researcher's own, a problem that lacks it, and why
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
         known = {tuple(trial.labels.items()) for trial in self.trials}
         if repeated := [trial.model.name for trial in other.trials if tuple(trial.labels.items()) in known]:
             raise InputError(f"Both runs have scores for {repeated[0]!r} on the same split. Give one another name.")
-        return Evaluation(self.trials + other.trials)
+        return Evaluation(self.trials + other.trials, self.failures + other.failures)
 
     def __repr__(self) -> str:
         models = {trial.model.name for trial in self.trials}
@@ -181,8 +184,20 @@ def evaluate(
             (model, stripped(model)) for model in named_models(models(problem) if callable(models) else fixed or [])
         ]
         plan += [(problem, number, *pair) for number in range(len(problem.splits)) for pair in named]
-    fits = compute(search, [(bare, problem.data, problem.splits[number]) for problem, number, _, bare in plan], label)
-    return Evaluation(tuple(Trial(*entry[:3], fit) for entry, fit in zip(plan, fits, strict=True)))
+    fits: dict[int, Any] = {}
+    for function, is_own in (search, False), (attempt, True):
+        tasks = {
+            place: (bare, problem.data, problem.splits[number])
+            for place, (problem, number, _, bare) in enumerate(plan)
+            if isinstance(bare, OwnModel) == is_own
+        }
+        fits |= dict(zip(tasks, compute(function, tasks.values(), label), strict=True)) if tasks else {}
+    trials = [Trial(*entry[:3], fits[place]) for place, entry in enumerate(plan)]
+    failed = {(each.model.name, each.problem): str(each.fit) for each in trials if isinstance(each.fit, str)}
+    return Evaluation(
+        tuple(each for each in trials if (each.model.name, each.problem) not in failed),
+        tuple((name, str(problem.labels.get("cohort", "")), why) for (name, problem), why in failed.items()),
+    )
 
 
 def named_models(models: Iterable[Any]) -> list[Model]:

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from smallcohort.data.bands import bands_of
 from smallcohort.data.cohort import Cohort
 from smallcohort.errors import Unsuitable
 from smallcohort.evaluation.loop import Problem
@@ -19,7 +21,7 @@ class Scenario:
     """A cohort and a rule that says who is at risk."""
 
     cohort: Cohort
-    rule: str  # "pass" or "average"
+    rule: str  # "pass", "average" or a label
     at_risk: pd.Series
     mark: float | None  # at risk is a grade below this
 
@@ -28,7 +30,8 @@ class Scenario:
 
     @property
     def name(self) -> str:
-        return f"{self.cohort.name}, {'pass or fail' if self.rule == 'pass' else 'above or below average'}"
+        rules = {"pass": "pass or fail", "average": "above or below average"}
+        return f"{self.cohort.name}, {rules.get(self.rule, self.rule)}"
 
     def problem(self, splits: int, without: Iterable[str] = (), test_share: float = 0.25, **labels: Any) -> Problem:
         """The scenario on stratified splits, which are the same whichever columns are left out."""
@@ -52,13 +55,18 @@ class Scenario:
 
 
 def scenarios(cohorts: Iterable[Cohort]) -> list[Scenario]:
-    """The pass rule where a cohort says who is at risk, and the average rule where its outcome is a number."""
+    """The pass rule where a cohort says who is at risk, and the average rule where its outcome is a number.
+
+    Of labels with no rule, each in turn stands for at risk; of two, the rarer.
+    """
     found = []
     for cohort in cohorts:
         if cohort.at_risk is not None:
             found.append(Scenario(cohort, "pass", cohort.at_risk, cohort.pass_mark))
         if cohort.grade is not None:
             found.append(Scenario(cohort, "average", cohort.grade < cohort.grade.mean(), cohort.grade.mean()))
-    if not found:
-        raise Unsuitable("The cohort has neither a numeric outcome nor at-risk labels.")
+        elif cohort.at_risk is None:
+            bands = bands_of(cohort, least=4)
+            for code in np.argsort(np.bincount(bands.codes))[: 1 if len(bands.names) == 2 else None]:
+                found.append(Scenario(cohort, f"{bands.names[code]} or not", pd.Series(bands.codes == code), None))
     return found

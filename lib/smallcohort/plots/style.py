@@ -37,7 +37,7 @@ _NAMES_BY_COLOUR = {
     RED: ["eSPA+", "At risk"],
     SKY: ["XGBoost"],
     TEAL: ["CatBoost"],
-    SAND: ["Ridge", "LDA", "Huber", "Linear, one-hot"],
+    SAND: ["Ridge", "Ridge on ranks", "LDA", "Huber", "Linear, one-hot"],
     INDIGO: [
         "RiskModel",
         "Naive Bayes",

@@ -14,9 +14,3 @@ def students(course: int = 1) -> pd.DataFrame:
     if course not in set(courses):
         raise InputError(f"There is no course {course!r}. Choose from {sorted(courses.unique().tolist())}.")
     return table[courses == course].reset_index(drop=True)
-
-
-def all_courses() -> pd.DataFrame:
-    """Every course's students, with the course and what was known of them before admission."""
-    before = ["1", "2", "3", "4", "11", "12"]
-    return read_table(public_file("higher-education.csv"))[["STUDENT ID", *before, "COURSE ID", "GRADE"]]

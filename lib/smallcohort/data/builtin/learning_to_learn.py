@@ -5,7 +5,7 @@ Of the grade 9 columns only the total is kept, as the outcome: the others give i
 
 import pandas as pd
 
-from smallcohort.data.sources import public_file
+from smallcohort.data.builtin.public import read_public
 
 ID = "Pupil"
 
@@ -31,8 +31,5 @@ def skill_map() -> pd.DataFrame:
 
 
 def _read() -> pd.DataFrame:
-    import rdata
-
-    source = rdata.read_rda(public_file("LearningToLearn.rda"))["LearningToLearn"]
-    source = source.rename(columns=str).reset_index(drop=True)
+    source = read_public("LearningToLearn.rda")
     return pd.concat([source.index.to_series(name=ID).astype("str"), source], axis=1)

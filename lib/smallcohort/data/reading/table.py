@@ -40,7 +40,7 @@ def _read(path: Path, text: list[str], encoding: str | None) -> pd.DataFrame:
     source = formats.open_file(path, encoding)
     if isinstance(source, pd.DataFrame):
         notes: list[str] = []
-        table = _from_typed(source, text, notes)
+        table = from_typed(source, text, notes)
     else:
         notes = source.notes
         table = _from_sheet(path, source, text, notes)
@@ -74,7 +74,8 @@ def _from_sheet(path: Path, sheet: formats.Sheet, text: list[str], notes: list[s
     return table
 
 
-def _from_typed(table: pd.DataFrame, text: list[str], notes: list[str]) -> pd.DataFrame:
+def from_typed(table: pd.DataFrame, text: list[str], notes: list[str]) -> pd.DataFrame:
+    """A table whose columns have types already, read as its spreadsheet would be."""
     table = table.set_axis(layout.name_columns(list(map(str, table.columns)), notes), axis=1)
     table = table.dropna(how="all").reset_index(drop=True)
     as_typed = set(match_columns(text, table.columns).values())

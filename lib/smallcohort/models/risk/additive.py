@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from smallcohort.models.risk.prior import Prior
 from smallcohort.models.risk.terms import Terms
 
 # A coefficient's prior variance, as a multiple of the noise variance.
@@ -38,8 +39,10 @@ class AdditiveFitter:
         targets: np.ndarray,
         folds: list[np.ndarray],
         random: np.random.Generator,
-        weights: np.ndarray | None = None,
+        weights: np.ndarray | None,
+        prior: Prior,
     ) -> None:
+        self.prior = prior
         self.roots = np.ones(len(codes)) if weights is None else np.sqrt(weights)
         self.terms, self.codes, self.targets, self.folds, self.random = terms, codes, targets, folds, random
         self.total = sum(self._cross_products(terms.expand(codes[rows]), rows) for rows in folds)
@@ -66,7 +69,9 @@ class AdditiveFitter:
     def _solve(self, products: Any, n_rows: int, target: int) -> np.ndarray:
         families = self.terms.families
         kept = np.append(np.arange(len(families)), len(families) + target)
-        return _posterior_mean(products[np.ix_(kept, kept)], n_rows, families, self.random)
+        products = products[np.ix_(kept, kept)]
+        fitted = _posterior_mean(products, n_rows, families, self.random)
+        return self.prior.blend(fitted, products, n_rows, self.terms.is_plain, self.terms.is_mark)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

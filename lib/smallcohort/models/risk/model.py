@@ -18,12 +18,13 @@ from smallcohort.data.students import deal_folds, student_codes
 from smallcohort.errors import InputError
 from smallcohort.models.risk.additive import AdditiveFitter
 from smallcohort.models.risk.outcome import GradeScale, read_grades, read_outcome, risk_target, weighted_rows
+from smallcohort.models.risk.prior import Prior
 from smallcohort.models.risk.scoring import refuse_grades_as_classes
 from smallcohort.models.risk.terms import Terms
 from smallcohort.models.risk.trees import blank_codes, pass_on, path_credits, root_mean, sized_forest
 
 FOLDS = 10
-FOREST_SHARE, FOREST_SHARE_SD = 0.4, 0.15  # the prior for the forest's share of the blend
+FOREST_SHARE, FOREST_SHARE_SD = 0.3, 0.15  # the prior for the forest's share of the blend
 LOG_SLOPE_SD = 0.5  # how far the calibration's slope is expected to stray from what the residuals imply
 CHUNK_ROWS = 8192
 IMPORTANCE_ROWS = 200
@@ -40,6 +41,7 @@ class RiskModel(ClassifierMixin, BaseEstimator):
     random_state : seed of the folds, the sampler and the forest.
     at_risk : the label that means at risk, such as "Fail". By default it is True, or the larger of two numbers. Words
         have no default: without it `predict_risk` and `contributions` refuse.
+    prior : how far to lean on what holds in other schools. By default, as far as 22 public sources suggest.
 
     Attributes
     ----------
@@ -55,7 +57,9 @@ class RiskModel(ClassifierMixin, BaseEstimator):
         random_state: int | np.random.RandomState | None = None,
         *,
         at_risk: Any = None,
+        prior: Prior | None = None,
     ) -> None:
+        self.prior = prior
         self.pass_mark = pass_mark
         self.at_risk = at_risk
         self.random_state = random_state
@@ -90,7 +94,7 @@ class RiskModel(ClassifierMixin, BaseEstimator):
         if grades is not None:
             self.grade_scale_ = GradeScale.of(grades, weights)
             targets = np.column_stack([target, self.grade_scale_.standardise(grades)])
-        fitter = AdditiveFitter(self.terms_, codes, targets, folds, random, weights)
+        fitter = AdditiveFitter(self.terms_, codes, targets, folds, random, weights, self.prior or Prior())
         self.coefficients_, additive = fitter.cross_fit(0)
         self.grade_coefficients_ = None if grades is None else fitter.fit(1)
 

@@ -11,6 +11,7 @@ MAX_CATEGORY_TERMS = 1000
 MAX_COLUMNS_WITH_SHAPES = 200
 MAX_KNOTS = 256
 MAX_PAIRED = 16
+MARK_VALUES = 8  # a number with this many values may be a mark
 OUTLIER = 3.0  # standard deviations
 FLOOR_SHARE = 0.03  # a column's lowest value gets a step when this share of rows has it, as a zero often does
 YES_NO_UNIT = 0.5  # a fixed unit, so that a rare category is shrunk more than a common one
@@ -26,7 +27,7 @@ class Family(IntEnum):
     SHAPE = 1  # a bend at a column's mean, or a step at its lowest value
     CATEGORY = 2
     PAIR = 3  # the product of two trends
-    COMMON = 4  # the trends' first principal component, which lets many weak, related marks count as one
+    COMMON = 4  # sums that let many weak signs count as one: see `Terms._sums`
 
 
 class Terms:
@@ -49,20 +50,38 @@ class Terms:
         trends = self._trends(sample)
         covariance = trends.T @ trends / len(rows)
         self.from_others = _regress_on_others(covariance, len(rows))
-        variances, components = np.linalg.eigh(covariance)
-        self.common = components[:, -1] / np.sqrt(max(variances[-1], 1e-12))
         self.left, self.right = _strongest_pairs(trends, target[rows])
         self._standardise_shapes(sample, trends)
 
+        self.sums = self._sums(covariance, self._single_terms(sample))
         self.centre = np.zeros(1)  # `expand` subtracts it
         self.centre = np.average(self.expand(sample), axis=0, weights=None if weights is None else weights[rows])
         self.families = np.repeat(
             [Family.TREND, Family.SHAPE, Family.TREND, Family.CATEGORY, Family.PAIR, Family.COMMON],
-            [len(is_text), len(self.shaped), len(self.gappy), len(self.nominal), len(self.left), 1],
+            [len(is_text), len(self.shaped), len(self.gappy), len(self.nominal), len(self.left), len(self.sums.T)],
         )
+        self.is_plain = self.families == Family.TREND
+        self.is_plain[len(self.sums) + 1 :] = True  # the counts of blanks and zeros
+        self.is_mark = np.pad(self.many_valued, (0, len(self.families) - len(is_text)))
 
     def expand(self, codes: np.ndarray) -> np.ndarray:
         """The centred terms: (rows, terms)."""
+        single = self._single_terms(codes)
+        return np.column_stack([single, single @ self.sums]) - self.centre
+
+    def _sums(self, covariance: np.ndarray, single: np.ndarray) -> np.ndarray:
+        """Weights, (single terms, sums), for the trends' first principal component and a row's blanks and zeros."""
+        columns, shaped = len(covariance), len(self.shaped)
+        common, blanks, zeros = weights = np.zeros((3, single.shape[1]))
+        common[:columns] = np.linalg.eigh(covariance)[1][:, -1]
+        blanks[columns + shaped :][: len(self.gappy)] = len(self.gappy) > 1
+        steps = len(self.bent) + np.flatnonzero((self.floors == 0) & self.many_valued[self.stepped])
+        if len(steps) > 1:  # a step is its term, with the trend that was taken out of it put back
+            zeros[columns + steps], zeros[self.shaped[steps]] = self.shape_unit[steps], self.shape_slope[steps]
+        spread = (single @ weights.T).std(axis=0)
+        return (weights.T / np.maximum(spread, 1e-6))[:, spread > 1e-6]
+
+    def _single_terms(self, codes: np.ndarray) -> np.ndarray:
         trends, blank = self._trends(codes), np.isnan(codes)
         filled = trends + blank * (trends @ self.from_others)
         shapes = self._shapes(codes, trends) - self.shape_mean - self.shape_slope * trends[:, self.shaped]
@@ -72,18 +91,17 @@ class Terms:
             blank[:, self.gappy] / YES_NO_UNIT,
             (codes[:, self.nominal] == self.levels) / YES_NO_UNIT,
             np.tanh(trends[:, self.left]) * np.tanh(trends[:, self.right]) * 2,
-            filled @ self.common,
         ]
-        return np.column_stack(blocks) - self.centre
+        return np.column_stack(blocks)
 
     def effects(self, codes: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         """`expand(codes) @ coefficients`, split by column: (rows, columns)."""
         columns = np.eye(codes.shape[1])
         single = columns[np.concatenate([self.shaped, self.gappy, self.nominal])]
         shares = np.vstack([columns, single, (columns[self.left] + columns[self.right]) / 2])
-        weights = coefficients[:-1].copy()
-        weights[: len(columns)] += coefficients[-1] * self.common
-        effects = self.expand(codes)[:, :-1] @ (weights[:, None] * shares)
+        count = len(self.sums)
+        weights = coefficients[:count] + self.sums @ coefficients[count:]
+        effects = self.expand(codes)[:, :count] @ (weights[:, None] * shares)
 
         # The estimate for a blank is credited to the columns that it came from.
         trends, through_blanks = self._trends(codes), np.isnan(codes) * weights[: len(columns)]
@@ -111,6 +129,7 @@ class Terms:
                 floors.append(values[0])
         self.bent, self.stepped, self.nominal = (np.array(found, dtype=int) for found in (bent, stepped, nominal))
         self.floors, self.levels = np.array(floors), np.array(levels)
+        self.many_valued = np.array([len(knots) >= MARK_VALUES for knots, _ in self.curves])
         self.shaped = np.concatenate([self.bent, self.stepped])
         self.gappy = np.flatnonzero(np.isnan(codes).sum(axis=0) > 1)
 

@@ -8,13 +8,14 @@ from smallcohort.models.forest import ForestRegressor
 TREES = 200
 DRAWN_SHARE = 0.5  # of the students, for each tree
 MOST_DRAWS = 10_000
+LEAST_LEAF = 5  # smaller leaves fit noise in every school tried
 LEAST_BLANKS = 10  # with fewer, the trees cannot learn what a blank means
 
 
 def sized_forest(n_students: int, seed: int) -> ForestRegressor:
     """A forest whose leaves grow with the cohort, and whose trees stop growing at `MOST_DRAWS`."""
     draws = min(int(DRAWN_SHARE * n_students), MOST_DRAWS)
-    leaf = max(2, int(np.sqrt(draws) / 6))
+    leaf = max(min(LEAST_LEAF, draws // 4 + 1), int(np.sqrt(draws) / 6))
     trees = TREES if draws < MOST_DRAWS else TREES // 2  # large leaves are steady, so fewer trees do
     return ForestRegressor(trees, min_samples_leaf=leaf, max_features=1 / 3, max_samples=draws, random_state=seed)
 

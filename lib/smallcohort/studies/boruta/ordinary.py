@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from boruta import BorutaPy
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.models.forest import ForestClassifier
 
 
-class OrdinaryBoruta(BaseEstimator):
+class OrdinaryBoruta(TransformerMixin, BaseEstimator):
     """BorutaPy on numbered text, with `BorutaSelector`'s names for its results. It knows nothing of `groups`."""
 
     def __init__(self, n_estimators: int = 10, max_depth: int | None = 5, random_state: int | None = None) -> None:
@@ -31,6 +31,9 @@ class OrdinaryBoruta(BaseEstimator):
         self.tentative_ = X.columns[boruta.support_weak_].tolist()
         self.ranking_ = boruta.ranking_
         return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X[self.get_feature_names_out()]
 
     def get_feature_names_out(self) -> list[str]:
         """The confirmed features or, if there is none, the best ranked."""

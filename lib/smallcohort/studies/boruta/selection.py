@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from smallcohort.compute.parallel import compute
-from smallcohort.data.bands import Bands, usable_bands
+from smallcohort.data.bands import Bands, bands_of
 from smallcohort.data.cohort import Cohort
 from smallcohort.evaluation.loop import Problem
 from smallcohort.evaluation.splits import Split, first_folds, folds
@@ -41,9 +41,7 @@ class Banded(Short):
         students = cohort.student_codes
         order = np.random.default_rng(0).permutation(students.max() + 1)
         rows = np.isin(students, order[np.cumsum(np.bincount(students)[order]) <= most_rows])
-        bands = usable_bands(
-            pd.Series(cohort.grade)[rows], cohort.band_edges, fewest_in_band, pd.Series(students)[rows]
-        )
+        bands = bands_of(cohort, fewest_in_band, rows)
         splits = first_folds(bands.codes, k, n_splits, inner=inner, groups=students[rows])
         n_folds = len(folds(bands.codes, k, groups=students[rows]))
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list
 
 from smallcohort.compute.parallel import compute
-from smallcohort.data.bands import Bands, usable_bands
+from smallcohort.data.bands import Bands, bands_of, usable_bands
 from smallcohort.data.cohort import Cohort
 from smallcohort.data.students import student_codes
 from smallcohort.data.transcript import read_transcript
@@ -73,7 +73,7 @@ def cases_of(cohort: Cohort, most: int = 70, drawn: int = 50) -> list[Case]:
     if not cohort.roles.transcript:
         students = cohort.student_codes
         rows = _few_enough(students, most, drawn)
-        bands = usable_bands(pd.Series(cohort.grade)[rows], cohort.band_edges, least=2)
+        bands = bands_of(cohort, 2, rows)
         table = cohort.readable_features[rows]
         return [Case(cohort.name, table, bands, students[rows], len(np.unique(students[rows])))]
 
@@ -96,7 +96,7 @@ def any_course(cohort: Cohort) -> tuple[Sample, Sample]:
     else:
         course = cohort.groups["course"]
         table, students = cohort.features[[*cohort.groups["pre-admission"], *course]], cohort.student_codes
-        bands = usable_bands(pd.Series(cohort.grade), cohort.band_edges, least=2)
+        bands = bands_of(cohort, 2)
     return Sample.of(table, bands.codes, students), Sample.of(table[course], bands.codes, students)
 
 

@@ -107,3 +107,15 @@ class Learner:
 
 def _by_estimator(estimator: Any, X: np.ndarray, y: np.ndarray, rows: np.ndarray, grid: Sequence[Any]) -> np.ndarray:
     return np.array([seeded(estimator, 0).set_params(**each).fit(1.0 * X, y).predict(1.0 * rows) for each in grid])
+
+
+def paper_learners() -> list[Learner]:
+    """The five models and caret's default grids, which notebook 07 spells out."""
+    return [
+        Learner("MLP", mlp, [1, 3, 5], "{} hidden"),
+        Learner("Naive Bayes", numeric_bayes, ["normal", "kernel"], encodings=["numeric"]),
+        Learner("Naive Bayes", nominal_bayes, ["counts"], encodings=["nominal"]),
+        Learner("SVM", radial_svm, [0.25, 0.5, 1], "C = {:g}"),
+        Learner("kNN", knn, [5, 7, 9], "k = {}"),
+        Learner("LDA", lda),
+    ]

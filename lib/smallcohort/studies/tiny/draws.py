@@ -55,11 +55,11 @@ def on_shuffled_grades(protocol: Protocol, fixed: Protocol, pool: Sample, size: 
     return pd.DataFrame({"model": model, **paper_metrics(cohort.y, predicted)} for model, predicted in reported.items())
 
 
-def winner_at_size(protocol: Protocol, pool: Sample, size: int, seed: int) -> dict[str, float]:
-    """The claimed and real accuracy of the protocol's winner, chosen on inner folds to keep large sizes affordable."""
+def winner_at_size(protocol: Protocol, pool: Sample, size: int, seed: int, k: int | None = 5) -> dict[str, float]:
+    """The claimed and real accuracy of the protocol's winner, chosen on `k` folds, or by leaving one out for None."""
     sample, split = draw(pool, size, seed)
     cohort = sample.take(split.train)
-    claimed = (protocol.paper_predictions(cohort, protocol.inner_folds) == cohort.y).mean(axis=1)
+    claimed = (protocol.paper_predictions(cohort, k) == cohort.y).mean(axis=1)
     real = protocol.fit_and_predict(sample, split)[claimed.argmax()] == sample.y[split.test]
     largest = np.bincount(sample.y[split.test]).max() / len(split.test)
     return {"students": size, "claimed": claimed.max(), "real": real.mean(), "largest_band": largest}

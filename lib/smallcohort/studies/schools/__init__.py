@@ -1,0 +1,1 @@
+"""Many schools under one protocol: notebook 11."""

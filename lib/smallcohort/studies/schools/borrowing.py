@@ -1,0 +1,50 @@
+"""A school or year group with no history: a model from the others of its source, against one from its own students."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.data.cohort import Cohort
+from smallcohort.evaluation.loop import Problem
+from smallcohort.evaluation.splits import Split
+from smallcohort.studies.schools.pools import Pool
+
+BORROWED = "Borrowed"
+
+
+def with_units(cohort: Cohort) -> Cohort:
+    """A cohort that names no units but has a later year group gets the two groups as its units."""
+    if cohort.roles.unit or not cohort.later:
+        return cohort
+    both = pd.concat({"first": cohort.table, "later": cohort.later.table}, join="inner", names=["Year group"])
+    both = both.reset_index(level=0).reset_index(drop=True)
+    return replace(cohort, table=both, roles=replace(cohort.roles, unit="Year group", later=""))
+
+
+def problems(cohort: Cohort, own: Sequence[int], draws: int, most_units: int, borrowed: int) -> list[Problem]:
+    """For the largest units that have room: the same test students, with each `history` to learn from."""
+    if cohort.units is None:
+        return []
+    everyone = Pool.of(cohort)
+    found: list[Problem] = []
+    units = cohort.units.to_numpy()[everyone.rows]
+    for unit in pd.Series(units).value_counts().sort_index().nlargest(most_units).index:
+        here, elsewhere = everyone.only(units == unit), everyone.only(units != unit)
+        here, elsewhere = here.sample(3 * max(own) + 600), elsewhere.sample(3 * borrowed)
+        if not (here.is_usable and elsewhere.is_usable and here.room >= min(own) <= elsewhere.room):
+            continue
+        both = replace(here, rows=np.concatenate([here.rows, elsewhere.rows]))
+        splits = []
+        for seed in range(draws):
+            lent, start = elsewhere.draw(min(borrowed, elsewhere.room), seed), len(here.rows)
+            inner = tuple((fit + start, check + start) for fit, check in lent.inner)
+            splits.append(Split(lent.train + start, here.draw(min(own), seed).test, inner, seed))
+        labels: dict[str, Any] = {"unit": len(found)}
+        found.append(both.on(splits, history=BORROWED, **labels))
+        found += [
+            here.problem(size, draws, history=f"{size} of its own", **labels) for size in own if size <= here.room
+        ]
+    return found
