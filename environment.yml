@@ -60,8 +60,9 @@ dependencies:
       - catboost
       - xgboost-cpu; sys_platform != 'darwin'
       - xgboost; sys_platform == 'darwin'
-      # Not in conda-forge under this name.
+      # Not in conda-forge under these names.
       - boruta
+      - playwright
       # Newer than conda-forge's.
       - chardet>=7.8
       - python-calamine>=0.12

@@ -1,6 +1,7 @@
 """The `smallcohort` command. Heavy imports wait until a subcommand needs them."""
 
 import argparse
+import io
 import signal
 import sys
 import threading
@@ -14,6 +15,8 @@ from smallcohort.paths import INSTALLED, PROJECT
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a subcommand. The exit status is 2 for bad input, 1 for a failed notebook and 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a Windows-1252 console lacks most of the world's letters
     options = vars(_parser().parse_args(arguments))
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a plain kill tidies up, as Ctrl-C does
@@ -63,11 +66,23 @@ def _parser() -> argparse.ArgumentParser:
     add("--id", metavar="COL", help="the column that identifies a student")
     add("--ignore", **many, metavar="COL", help="columns to leave out")
     add("--group", **many, metavar="COL", help="columns to audit errors by, and not to predict from")
+    add("--use", **many, metavar="COL", help="columns such as sex to predict from, which by default are only audited")
+    add("--name", **many, metavar="COL", help="the columns of a student's name")
+    add("--by", metavar="COL", help="also write a page for each class or teacher in this column")
+    add("--as-of", metavar="DAY", help="cut dated records at this date, or this many days after the start")
     add("--nominal", **many, metavar="COL", help="columns whose numbers are codes for categories")
     add("--unchanged", **many, metavar="COL", help="columns that mean what they did last year, however they look")
     add("--encoding", metavar="NAME", help="the code page of text files, such as cp1250")
     add("--capacity", type=_at_least(1), metavar="N", help="how many students can be given help")
     add("--out", type=Path, required=True, metavar="DIR", help="where the report goes")
+
+    add = command(review).add_argument
+    add("folder", type=Path, metavar="DIR", help="the --out folder of assess")
+    add("--outcomes", type=Path, required=True, metavar="FILE", help="the year's results, with the students' ids")
+    add("--outcome", metavar="COL", help="their column, if its header is not last year's")
+    add("--encoding", metavar="NAME", help="the code page of a text file, such as cp1250")
+
+    command(example).add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
 
     home = Path() if INSTALLED else PROJECT
     add = command(figures).add_argument
@@ -103,8 +118,21 @@ def assess(**options: Any) -> None:
     """Write an early-warning report from a school's own spreadsheet."""
     from smallcohort.warning import command
 
-    summary = command.assess(**options)
-    print(summary.encode(sys.stdout.encoding or "utf-8", "replace").decode(sys.stdout.encoding or "utf-8"))
+    print(command.assess(**options))
+
+
+def review(**options: Any) -> None:
+    """Set the lists that were issued against the year's outcomes."""
+    from smallcohort.warning.review import review
+
+    print(review(**options))
+
+
+def example(folder: Path) -> None:
+    """Write a simulated school's exports, to try assess and review on."""
+    from smallcohort.warning.example import write_example
+
+    print(f"Wrote a simulated school's exports. Their cohort file is {write_example(folder)}")
 
 
 def figures(out: Path, kind: str) -> None:

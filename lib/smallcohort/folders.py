@@ -42,7 +42,7 @@ def locked(folder: Path) -> Iterator[None]:
         raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another --out.") from None
     try:
         shutil.rmtree(folder / ".cache" / "stage", ignore_errors=True)
-        for leftover in [*folder.glob(".*.partial"), *folder.glob("notebooks/.*.partial")]:
+        for leftover in [*folder.glob(".*.partial"), *folder.glob("*/.*.partial")]:
             leftover.unlink()
         yield
     finally:
@@ -57,6 +57,13 @@ def replace_keeping_edits(folder: Path, files: Mapping[str, bytes | None]) -> li
     """
     if blocked := [name for name in files if (folder / name).is_dir()]:
         raise InputError(f"{folder / blocked[0]} is a folder. Choose another --out.")
+    for target in filter(Path.exists, (folder / name for name in files)):
+        try:  # Windows cannot replace a file that Excel has open, so find that out before anything is replaced
+            target.open("r+b").close()
+        except PermissionError:
+            raise InputError(
+                f"{target} is open in another program, or read-only. Close it and run this again."
+            ) from None
     record = folder / ".cache" / "written.txt"
     # A damaged or lost record vouches for nothing, so the earlier files are kept.
     written = record.read_text("ascii", "replace").split() if record.is_file() else []
@@ -69,7 +76,7 @@ def replace_keeping_edits(folder: Path, files: Mapping[str, bytes | None]) -> li
             partials[target].write_bytes(content)
         write_atomically(record, "\n".join(dict.fromkeys(written)).encode())
         for target in (folder / name for name in files):
-            if target.exists() and sha256(target.read_bytes()).hexdigest() not in written:
+            if target.exists() and sha256(target.read_bytes()).hexdigest() not in set(written):
                 kept.append(set_aside(target).relative_to(folder).as_posix())
             if target in partials:
                 partials[target].replace(target)

@@ -221,3 +221,25 @@ def test_a_figure_takes_the_readers_own_function(draw, tmp_path, monkeypatch, ca
     assert np.ptp(pyplot.imread(scratch / "figures" / "01_own" / "mine.png")[..., :3], axis=2).max() > 0.3  # colour
     assert not pyplot.get_fignums()
     assert redraw(scratch / "results" / "01_own" / "mine.json") is None
+
+
+def test_own_models_never_rewrite_the_published_results(project, tmp_path, capsys):
+    project(FIGURE, 'study.save("own", pd.DataFrame({"name": [each.name for each in study.own_models]}))')
+    assert cli.main(["run"]) == 0
+    published = snapshot(tmp_path)
+    lines = "from smallcohort.models.model import Model", "MODELS = [Model('Mine', None)]"
+    (tmp_path / "mine.py").write_text("\n".join(lines))
+    assert cli.main(["run", "--model", str(tmp_path / "mine.py"), "--new-protocol"]) == 0
+    assert cli.main(["run", "--model", str(tmp_path / "mine.py"), "--out", str(tmp_path)]) == 2
+    assert snapshot(tmp_path) == published
+    assert (tmp_path / "build" / "trial" / "results" / "01_tiny" / "own.csv").read_text() == "name\nMine\n"
+
+
+def test_a_cohort_that_cannot_be_downloaded_is_named_and_the_rest_goes_on(tmp_path, monkeypatch):
+    monkeypatch.setenv("SMALLCOHORT_OUT", str(tmp_path))
+    monkeypatch.setattr(sources, "local_copy", lambda name: None if "auckland" in name else tmp_path)
+    monkeypatch.setattr(sources, "_download", lambda origin: f"{list(origin.checksums)} from {origin.url}")
+    monkeypatch.setattr(study, "say", (said := []).append)
+    assert [cohort.name for cohort in study.Study("11_x", ["auckland", "simulated"]).cohorts] == ["Simulated school"]
+    assert "could not be downloaded: Auckland summer school" in said[0]
+    assert [path.name[:2] for path in runner._short_of_data(runner.find_notebooks())] == ["11"]

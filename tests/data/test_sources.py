@@ -1,4 +1,5 @@
 import io
+import socket
 import threading
 import zipfile
 from hashlib import sha256
@@ -78,7 +79,7 @@ def test_downloads_and_unpacks_once(origin, body, options):
         ({"body": zipped({"marks.csv": b"other"})}, "wrong checksum for marks.csv"),
         ({"body": zipped({"marks.csv": CONTENT})[:40], "length": 500}, "cut short"),
         ({"body": zipped({"marks.csv": CONTENT})[:40]}, "cut short"),
-        ({"body": b"gone", "status": 404}, "failed"),
+        ({"body": b"gone", "status": 404}, "status 404"),
     ],
     ids=["changed", "dropped connection", "half an archive", "not found"],
 )
@@ -99,3 +100,18 @@ def test_the_mirror_is_used_and_checked(origin, tmp_path, monkeypatch):
     (tmp_path / "marks.csv").write_bytes(CONTENT[:-2])
     with pytest.raises(InputError, match=r"marks\.csv has the wrong checksum"):
         public_file("marks.csv")
+
+
+def test_a_download_is_tried_twice_and_a_dead_proxy_is_named(origin, monkeypatch):
+    origin(CONTENT, archives=0)
+    tries, real = [], sources._try_download
+    monkeypatch.setattr(sources, "_try_download", lambda each: real(each) if tries else tries.append(1) or "dropped")
+    assert public_file("marks.csv").read_bytes() == CONTENT
+    public_file("marks.csv").unlink()
+    with socket.socket() as closed:  # bound and not listening, so that it refuses
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        with pytest.raises(InputError, match="the proxy refused"):
+            public_file("marks.csv")

@@ -161,10 +161,11 @@ def test_oulad_shows_only_what_was_known_by_the_day():
     assessments = pd.DataFrame({**course, "id_assessment": [1, 2, 3], "assessment_type": "TMA", "date": [20, 55, 80]})
     handed_in = {"id_student": [1, 1, 1, 2], "id_assessment": [1, 2, 3, 1], "date_submitted": [22, 55, 80, 61]}
     submissions = pd.DataFrame({**handed_in, "is_banked": 0, "score": [80, 40, 10, 99]})
-    known = oulad.known_by(60, students, registrations, assessments, submissions).set_index("Student")
-    columns = ["Coursework score", "Assessments handed in", "Assessments missed", "Assessments late"]
-    assert known[columns].T.to_dict("list") == {"1": [80, 2, 0, 1], "2": [0, 0, 2, 0]}
-    assert not known.filter(regex="(?i)unregist").size
+    [term] = oulad.as_terms(students, registrations, assessments, submissions).values()
+    known = oulad.enrolled(term.tables(60, by_item=False)[0], 60).set_index("Student")
+    columns = ["Marks, average of work handed in (%)", "Work handed in, so far", "Work handed in, days since the last"]
+    assert known[columns].fillna(-1).T.to_dict("list") == {"1": [80, 2, 5], "2": [-1, 0, 61]}
+    assert oulad.LEFT not in known
 
 
 def test_the_public_cohorts_have_their_documented_shape(public_data):

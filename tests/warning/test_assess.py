@@ -67,7 +67,7 @@ class Page(HTMLParser):
         self.tags.append(tag)
 
     def handle_data(self, data):
-        if "body" in self.tags:
+        if "body" in self.tags and self.lasttag != "script":
             self.words.append(data)
 
 
@@ -85,7 +85,7 @@ def test_the_list_finds_the_planted_students_and_their_reasons(years):
     assert found.trust.trustworthy
     assert sorted(flagged["rank"]) == list(range(1, 13))
     assert (truth[flagged.index] < 10).mean() > 2 * (truth < 10).mean()
-    assert flagged["reason_1"].str.match(r"Term [12] grade: \d+ \(typical is 1[12]\)|Support: None").all()
+    assert flagged["reason_1"].str.match(r"Term [12] grade: \d+; class median 1[12]$|Support: None; last year").all()
     assert truth.between(students["grade_low"], students["grade_high"]).mean() > 0.8
     assert found.differences.empty
 
@@ -140,7 +140,7 @@ def test_a_column_that_this_year_lacks_is_left_out_of_training(years, this_year,
 def test_of_a_summed_outcome_the_part_still_to_come_is_the_one_left_out(years):
     past = PAST.assign(Final=PAST["Term 1 grade"] + PAST["Term 2 grade"])
     prepared = years(past, CURRENT.drop(columns="Term 1 grade"), pass_mark="20")
-    assert set(prepared.left_out) == {"Student ID", "Term 1 grade"}
+    assert set(prepared.left_out) == {"Student ID", "Sex", "Term 1 grade"}
 
 
 def test_spelling_order_and_units_may_differ_between_the_years(years):
@@ -210,7 +210,8 @@ def test_formulas_and_markup_stay_text(years, tmp_path):
     page, rows, _ = written(found, tmp_path / "out")
     assert [row["'+id"] for row in rows[:5]] == ["'=1+1", "<i>é", "'@cmd", "{{ 7 * 7 }}", "10028"]
     assert not any(cell.startswith(("=", "+", "@")) for row in rows for cell in row.values())
-    assert not {"script", "i", "u", "link", "img"} & set(page.tags)
+    assert not {"i", "u", "link", "img"} & set(page.tags)
+    assert page.tags.count("script") == 1  # its own
     assert all(text in page.text for text in ("=1+1", "<i>é", "<u>F", "<script>x</script>", "{{ 7 * 7 }}"))
 
 
@@ -222,7 +223,7 @@ def test_letter_grades_as_outcome_and_feature(years, tmp_path):
     _, rows, summary = written(assessed(years(past, pass_mark="c")), tmp_path / "out")
     assert summary["rows_at_risk"] == (PAST["Final"] < 10).sum()
     assert {row[end] for row in rows for end in ("grade_low", "grade_high")} <= set(past["Final"])
-    assert any("Term 2 grade: F (typical is" in row["reason_1"] + row["reason_2"] for row in rows)
+    assert any("Term 2 grade: F; class median" in row["reason_1"] + row["reason_2"] for row in rows)
     assert load_cohort(tmp_path / "out" / "cohort.toml").at_risk.sum() == summary["rows_at_risk"]
 
 
@@ -299,3 +300,68 @@ def test_the_single_column_is_chosen_on_training_rows():
     name, score = best_column(features, at_risk, np.arange(20), np.arange(20, 40))
     assert name == "in training"
     assert roc_auc_score(at_risk[20:], score) == 0
+
+
+def test_protected_columns_are_audited_unless_asked_for_and_their_cost_is_given(years, tmp_path):
+    past = year_group(300).assign(
+        **{"Religious studies grade": PAST["Attendance"], "Ethnic group": ["a", "b", "c"] * 100}
+    )
+    past["Final"] += 6 * (past["Sex"] == "F") - 3
+    past.loc[:3, "Ethnic group"] = "rare"
+    page, _, summary = written(assessed(years(past)), tmp_path / "out")
+    assert summary["withheld"]["columns"] == ["Sex", "Ethnic group"]
+    assert summary["withheld"]["auc_cost"] > 0.08
+    assert f"cost {summary['withheld']['auc_cost']:.3f} of AUC" in page.text
+    assert "Religious studies grade" in summary["features_used"]
+    assert not {"Sex", "Ethnic group"} & set(summary["features_used"])
+    shown = pd.DataFrame(summary["groups"]).groupby(["column", "group"])["students"].sum()
+    assert shown.min() >= 10
+    assert "rare" not in page.text
+
+    page, _, asked = written(assessed(years(past, use=["sex"])), tmp_path / "asked")
+    assert asked["auc"] > summary["auc"] + 0.08
+    assert {line["column"] for line in asked["groups"]} == {"Sex", "Ethnic group"}
+    assert "Used to predict, as you asked: Sex" in page.text
+
+
+def test_every_reason_points_the_way_of_the_risk(years):
+    students = assessed(years(year_group(300), year_group(200, 1).drop(columns="Final"))).students
+    reasons = students.melt("flagged", ["reason_1", "reason_2", "reason_3"])
+    parts = reasons["value"].str.extract(r"^(In their favour: )?Term . grade: (\d+); .*median (\d+)").dropna(subset=1)
+    assert len(parts) > 200
+    assert ((parts[1].astype(int) > parts[2].astype(int)) == parts[0].notna()).all()
+    assert not reasons.query("flagged")["value"].str.startswith("In their favour").any()
+
+
+def test_few_absences_are_no_reason_to_worry_without_an_explanation(years):
+    past = year_group(300)
+    usual = past.assign(Absences=np.where(past["Final"] < 7, 0, (20 - past["Final"]).clip(lower=0) // 2))
+    odd = past.assign(Absences=(past["Final"] + np.random.default_rng(0).integers(-12, -4, 300)).clip(lower=0))
+    found = [assessed(years(table)).students.filter(like="reason").stack() for table in (usual, odd)]
+    worries = [each[each.str.startswith("Absences: 0")] for each in found]
+    assert len(worries[1]) > 5
+    assert pd.concat(worries).str.contains("unusually, last year those with less").all()
+
+
+@pytest.mark.parametrize(
+    ("size", "signal", "this_year", "advice"),
+    [
+        (32, False, None, "too few past students"),
+        (900, False, None, "say little"),
+        (300, True, ["Bus"], "years are unlike"),
+    ],
+)
+def test_the_advice_fits_the_cause(years, size, signal, this_year, advice):
+    past = year_group(size, seed=3)
+    past = past if signal else past.assign(Final=np.random.default_rng(2).permutation(past["Final"]))
+    found = assessed(years(past, this_year and CURRENT[["Student ID", *this_year]]))
+    assert not found.usable
+    assert advice in found.advice
+
+
+def test_a_grade_range_that_says_nothing_is_not_shown(years, tmp_path):
+    vague = year_group(400).drop(columns=["Term 1 grade", "Term 2 grade"])
+    page, _, summary = written(assessed(years(vague)), tmp_path / "vague")
+    assert summary["trustworthy"]
+    assert page.text.count("too uncertain") > 200
+    assert "too uncertain" not in written(assessed(years()), tmp_path / "sharp")[0].text

@@ -14,6 +14,7 @@ from smallcohort.data.builtin.public import read_public
 from smallcohort.data.features import as_features, set_aside, spelled_as_in, without_skipped
 from smallcohort.data.gradebooks.headers import outcome_is_known, read_headers
 from smallcohort.data.gradebooks.long_form import by_student
+from smallcohort.data.gradebooks.term import Term, marks_so_far, read_term
 from smallcohort.data.outcome import Outcome, read_outcome
 from smallcohort.data.reading.columns import as_text
 from smallcohort.data.reading.table import read_table
@@ -46,9 +47,13 @@ class Cohort:
         return f"Cohort({self.name!r}, {len(self.rows):,} rows, outcome {self.roles.outcome!r})"
 
     @classmethod
-    def open(cls, roles: Roles, folder: Path) -> "Cohort":
+    def open(cls, roles: Roles, folder: Path, table: pd.DataFrame | None = None) -> "Cohort":
         """Read the table that `roles` names, relative to `folder`, and check the roles against it."""
-        table = without_skipped(read_reference(roles.file, roles, folder, roles.as_typed), roles)
+        if table is None and roles.records:
+            table = read_years(roles, folder)[0]
+            roles = replace(roles, earlier_grades=list(dict.fromkeys([*roles.earlier_grades, *marks_so_far(table)])))
+        table = read_reference(roles.file, roles, folder, roles.as_typed) if table is None else table
+        table = without_skipped(table, roles)
         if roles.private:
             table, roles = by_student(table, roles)
             table, notes = without_codes(table)
@@ -187,13 +192,15 @@ class Cohort:
         """The next year group, under the same roles; None if there is none, or its outcomes are not known yet."""
         if not self.roles.later:
             return None
-        roles = replace(self.roles, file=self.roles.later, later="")
-        if self.private:
-            table = by_student(self.read(roles.file, roles.as_typed), roles, learn_from=False)[0]
-            if not outcome_is_known(table, roles.outcome):
-                return None
-        later = Cohort.open(roles, self.folder)
-        return replace(later, screened=False)
+        roles, table = replace(self.roles, file=self.roles.later, later=""), self.later_table()
+        if self.private and not outcome_is_known(by_student(table, roles, learn_from=False)[0], roles.outcome):
+            return None
+        return replace(Cohort.open(roles, self.folder, table), screened=False)
+
+    def later_table(self) -> pd.DataFrame:
+        """The next year group as read, with or without its outcomes."""
+        roles = self.roles
+        return read_years(roles, self.folder)[1] if roles.records else self.read(roles.later, roles.as_typed)
 
     def label(self, column: str) -> str:
         """A column's readable name. A dummy such as `Mjob=at_home` gives `Mother's job: at home`."""
@@ -214,7 +221,7 @@ class Cohort:
 
     def lacks(self, need: str) -> str | None:
         """In words, the part named by `need` if the cohort does not have it."""
-        value = getattr(self.roles if need in ("items", "transcript", "later") else self, need)
+        value = getattr(self.roles if need in ("items", "transcript", "later", "records") else self, need)
         return None if isinstance(value, pd.Series) or value else NEEDS[need]
 
     def _used(self, names: Iterable[str]) -> list[str]:
@@ -229,6 +236,7 @@ NEEDS = {
     "groups": "feature groups",
     "units": "a column of schools or year groups",
     "later": "a later year group",
+    "records": "dated records",
     "items": "item answers",
     "transcript": "a transcript",
 }
@@ -240,6 +248,16 @@ def having(cohorts: Iterable[Cohort], *needs: str) -> list[Cohort]:
     if all(gaps.values()):
         raise Unsuitable("; ".join(f"{cohort.name} lacks {gap}" for cohort, gap in gaps.items()) + ".")
     return [cohort for cohort, gap in gaps.items() if gap is None]
+
+
+def open_term(roles: Roles, folder: Path) -> Term:
+    """The dated records that a cohort file in `folder` names."""
+    return read_term(roles, folder, lambda name: read_reference(name, roles, folder, roles.as_typed))
+
+
+def read_years(roles: Roles, folder: Path) -> list[pd.DataFrame]:
+    term = open_term(roles, folder)
+    return term.tables(term.day(roles.as_of))
 
 
 def read_reference(reference: str, roles: Roles, folder: Path, text: Iterable[str]) -> pd.DataFrame:

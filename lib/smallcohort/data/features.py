@@ -10,7 +10,8 @@ from smallcohort.data.reading.columns import as_text
 from smallcohort.data.reading.formats import cell_text
 from smallcohort.data.roles import Roles
 from smallcohort.data.scales import as_points
-from smallcohort.data.spelling import find_column, names_an_id, squeeze
+from smallcohort.data.screening.identifiers import NAME
+from smallcohort.data.spelling import find_column, match_columns, names_an_id, squeeze
 from smallcohort.errors import InputError
 
 
@@ -35,6 +36,8 @@ def spelled_as_in(table: pd.DataFrame, roles: Roles, where: str) -> Roles:
         unit=roles.unit and find(roles.unit),
         earlier_grades=present(roles.earlier_grades),
         audit=present(roles.audit),
+        names=list(match_columns(roles.names, table.columns).values()),  # last year's table need not have them
+        use=present(roles.use),
         nominal=present(roles.nominal),
         unchanged=present(roles.unchanged),
         ignore=present(roles.ignore),
@@ -54,7 +57,8 @@ def without_skipped(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
 def set_aside(roles: Roles) -> dict[str, str]:
     """The columns whose role keeps them from the models, each with its reason."""
     reasons = dict.fromkeys(roles.ignore, "You asked to ignore it.")
-    reasons |= dict.fromkeys(roles.audit, "It is audited, and not used to predict.")
+    reasons |= {name: "It is audited, and not used to predict." for name in roles.audit if name not in roles.use}
+    reasons |= dict.fromkeys(roles.names, NAME)
     reasons |= {roles.unit: "It names the school or year group."} if roles.unit else {}
     return reasons | ({roles.id: "It is the student id."} if roles.id else {}) | {roles.outcome: "It is the outcome."}
 

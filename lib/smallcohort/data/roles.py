@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import MISSING, asdict, dataclass, field, fields
+from datetime import date
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin
@@ -43,6 +44,22 @@ class TranscriptSection:
 
 
 @dataclass(frozen=True)
+class RecordsSection:
+    """The keys under each `[[records]]`."""
+
+    file: str
+    student: str
+    date: str
+    later: str = ""
+    item: str = ""
+    value: str = ""
+    out_of: str = ""
+    name: str = ""
+    kind: str = ""
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
 class Roles:
     """The keys of a cohort file. `docs/cohort-file.md` describes each."""
 
@@ -59,29 +76,39 @@ class Roles:
     at_risk: list[str | float] = field(default_factory=list)
     bands: list[float] = field(default_factory=list)
     id: str = ""
+    names: list[str] = field(default_factory=list)
+    by: str = ""
     unit: str = ""
     earlier_grades: list[str] = field(default_factory=list)
     audit: list[str] = field(default_factory=list)
+    use: list[str] = field(default_factory=list)
     nominal: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
+    start: date | None = None
+    later_start: date | None = None
+    as_of: date | int | None = None
     groups: dict[str, list[str]] = field(default_factory=dict)
     skip: dict[str, list[str | float]] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
     items: dict[str, Any] = field(default_factory=dict)
     transcript: dict[str, Any] = field(default_factory=dict)
+    records: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def as_typed(self) -> list[str]:
         """The columns to read as text."""
-        return [name for name in (self.id, self.outcome if self.at_risk else "", self.unit, *self.nominal) if name]
+        return [
+            name for name in (self.id, self.outcome if self.at_risk else "", self.unit, self.by, *self.nominal) if name
+        ]
 
     @property
     def private(self) -> bool:
         """Whether any table that it names is a user's own file."""
         tables = [self.file, self.later, self.transcript.get("file")]
         tables += [self.items.get(key.name) for key in fields(ItemsSection) if key.type is str]
+        tables += [section.get(key) for section in self.records for key in ("file", "later")]
         return not all(table.startswith(("public:", "builtin:")) for table in tables if table) or not self.file
 
     def label(self, column: str) -> str:
@@ -121,6 +148,8 @@ def read_roles(path: Path) -> Roles:
     for name, section in {"items": ItemsSection, "transcript": TranscriptSection}.items():
         if values.get(name):
             _check(values[name], section, f"[{name}] in {path.name}")
+    for section_values in values.get("records", []):
+        _check(section_values, RecordsSection, f"[[records]] in {path.name}")
     if "pass_mark" in values and values.get("at_risk"):
         raise InputError(f"{path.name} gives both pass_mark and at_risk. Keep one.")
     return Roles(**{"name": path.stem, **values})
@@ -128,7 +157,9 @@ def read_roles(path: Path) -> Roles:
 
 def as_toml(roles: Roles) -> str:
     """The text of a cohort file, leaving out the keys that are not set."""
-    values = {key: value for key, value in asdict(roles).items() if value or (key == "pass_mark" and value == 0)}
+    values = {
+        key: value for key, value in asdict(roles).items() if value or (key in ("pass_mark", "as_of") and value == 0)
+    }
     return tomli_w.dumps({"format": FORMAT, **values})
 
 
@@ -140,7 +171,8 @@ def _check(values: dict[str, Any], section: type, where: str) -> None:
             raise InputError(f"{where} has an unknown key {name!r}. {suggestion(name, keys)}")
         if not _has_type(value, kind := keys[name].type):
             expected = kind.__name__ if isinstance(kind, type) else kind
-            raise InputError(f"{where}: {name} = {value!r} should be of type {expected}.")
+            hint = " Write a date as 2025-09-01, without quotation marks." * ("date" in str(kind))
+            raise InputError(f"{where}: {name} = {value!r} should be of type {expected}.{hint}")
     for name, key in keys.items():
         if name not in values and key.default is MISSING and key.default_factory is MISSING:
             raise InputError(f"{where} needs the key {name!r}{', above any [section]' * (section is Roles)}.")

@@ -181,6 +181,8 @@ def curves(
             _log_x(axes)
             if part[x].nunique() <= 12:
                 axes.set_xticks(part[x].unique())
+        elif (part[x] % 1 == 0).all():
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 4, 5, 10]))
         _guides(axes, reference, diagonal)
     return finish(figure, xlabel or x, ylabel or y)
 

@@ -27,10 +27,10 @@ SPARE = ["#8C510A", "#EE3377", "#117733", "#7B68EE", "#FF9E8A", "#004D5C", "#99D
 
 # A model, or a class of students, keeps its colour in every figure.
 _NAMES_BY_COLOUR = {
-    BLUE: ["SVM", "SVR", "Not at risk"],
+    BLUE: ["Records alone", "SVM", "SVR", "Not at risk"],
     GREEN: ["Random forest"],
     OLIVE: ["kNN"],
-    ORANGE: ["Lasso GLM", "Logistic regression", "Linear regression"],
+    ORANGE: ["Background alone", "Lasso GLM", "Logistic regression", "Linear regression"],
     PINK: ["Neural network", "MLP", "Embedding network"],
     PURPLE: ["Shallow network", "AdaBoost"],
     WINE: ["LSTM", "FT-Transformer", "Bagging"],
@@ -40,12 +40,13 @@ _NAMES_BY_COLOUR = {
     SAND: ["Ridge", "Ridge on ranks", "LDA", "Huber", "Linear, one-hot"],
     INDIGO: [
         "RiskModel",
+        "Records and background",
         "Naive Bayes",
         "Paper's vote",
         "Grid vote",
         "Least-squares vote",
     ],
-    INK: ["Latest grade", "Total score", "Best of all five"],
+    INK: ["Latest grade", "Total score", "Marks so far", "Best of all five"],
     GREY: ["Majority class", "Mean baseline", "One SVM, fixed in advance", "No pass mark"],
 }
 COLOURS = {name: colour for colour, names in _NAMES_BY_COLOUR.items() for name in names}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from smallcohort.data.scales import nearest_marks
 from smallcohort.evaluation.calibration import reliability
+from smallcohort.evaluation.intervals import students_by_class
 from smallcohort.warning import capacity, drift, fairness, reasons, trust
 from smallcohort.warning.forecast import Forecast
 from smallcohort.warning.ranges import Ranges, grade_ranges
@@ -17,6 +18,7 @@ from smallcohort.warning.years import Years
 NO_BETTER = "None: the model is no better than chance"
 IN_DOUBT = "None: this year's file may not be comparable with last year's"
 MOST_NAMED = 10
+USEFUL_AUC = 0.65  # an interval that reaches this has not ruled out a useful model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +28,7 @@ class Assessment:
     years: Years
     forecast: Forecast
     capacity: int | None = None
+    weeks: pd.DataFrame | None = None  # from `weeks.by_week`
 
     def __repr__(self) -> str:
         return f"Assessment({self.headline})"
@@ -39,6 +42,33 @@ class Assessment:
         if self.in_doubt:
             return "This year's file may not be comparable with last year's, so nobody is flagged."
         return f"Flagged {self.flagged_students:,} of {self.years.students_to_rank:,} students ({auc})."
+
+    @property
+    def advice(self) -> str:
+        """Why nobody is flagged, and what would help; empty if the list can be used."""
+        years, area = self.years, self.trust.auc
+        if self.trust.trustworthy:
+            vouch = "Correct such a column or --ignore it. If it means what it did last year, say so with --unchanged."
+            return vouch * self.in_doubt
+        if years.lost:
+            return (
+                f"The years are unlike: what told most last year is missing or different in this year's file "
+                f"({some(list(map(years.label, years.lost)))}). Add it, or run this again once it is filled in."
+            )
+        if area.high >= USEFUL_AUC:
+            rarer = min(students_by_class(years.outcome.at_risk.to_numpy(), years.students))
+            return (
+                f"There are too few past students to tell: the smaller of the two kinds has {rarer}, and the model may "
+                "be useless or good. Add earlier years, or other classes with the same columns."
+            )
+        return (
+            "These columns say little about who will be at risk, and more students would not change that. Add earlier "
+            "marks, work handed in or attendance, or run this later in the term."
+        )
+
+    @cached_property
+    def withholding_cost(self) -> float | None:
+        return fairness.cost_of_withholding(self.years)
 
     @cached_property
     def trust(self) -> trust.Trust:

@@ -26,7 +26,10 @@ def worked_out_roles(years: Years) -> Roles:
     pass_mark = years.roles.pass_mark if outcome.scale else outcome.pass_mark
     if isinstance(pass_mark, float) and pass_mark.is_integer():
         pass_mark = int(pass_mark)
-    return replace(years.roles, pass_mark=pass_mark, bands=_bands(years), earlier_grades=_earlier(years))
+    roles = replace(years.roles, pass_mark=pass_mark, bands=_bands(years))
+    if roles.records:  # their columns depend on the day, which this year's latest record sets anew each week
+        return replace(roles, as_of=None if roles.later or not years.as_of else years.as_of[0])
+    return replace(roles, earlier_grades=_earlier(years))
 
 
 def _bands(years: Years) -> list[float]:

@@ -4,12 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from smallcohort.data.cohort import read_reference
+from smallcohort.data.cohort import open_term, read_reference
 from smallcohort.data.roles import Roles, cohort_path, read_roles
 from smallcohort.errors import InputError
 from smallcohort.folders import kept_notice, locked
 from smallcohort.warning.early_warning import EarlyWarning
 from smallcohort.warning.report import ready_folder
+
+KEYS = {"group": "audit", "name": "names"}
 
 
 def assess(
@@ -19,38 +21,51 @@ def assess(
     current: Path | None = None,
     capacity: int | None = None,
     out: Path,
+    as_of: str | None = None,
     **options: Any,
 ) -> str:
     """Write the report into `out` and return the lines that sum it up. A failure leaves an earlier report as it was.
 
-    `options` are keys of a cohort file, with `group` for `audit`. They replace that file's, or add to its lists.
+    `options` are keys of a cohort file, with those of `KEYS` renamed. They replace that file's, or add to its lists.
     """
     roles, home = _roles(past, cohort, current, options)
-    inputs = [
-        home / name for name in (roles.file, roles.later) if name and not name.startswith(("public:", "builtin:"))
+    if as_of is not None and not roles.records:
+        raise InputError("--as-of cuts dated records, which a cohort file names under [[records]].")
+    roles = replace(roles, records=[_absolute(section, home) for section in roles.records])
+    files = [
+        roles.file,
+        roles.later,
+        *(each.get(key) for each in roles.records for key in ("file", "later")[: 1 + bool(roles.later)]),
     ]
+    inputs = [home / name for name in files if name and not name.startswith(("public:", "builtin:"))]
     if absent := [path for path in inputs if not path.is_file()]:
         raise InputError(f"There is no file {absent[0]}.")
     warning, folder = EarlyWarning.from_roles(roles, capacity=capacity), Path(out).resolve()
     ready_folder(folder, list(map(str, inputs)))
     with locked(folder):
-        tables = [read_reference(name, roles, home, roles.as_typed) for name in (roles.file, roles.later) if name]
-        report = warning.assess(*tables)
+        if roles.records:
+            report = warning.assess_term(open_term(roles, home), roles.as_of if as_of is None else as_of)
+        else:
+            years = [name for name in (roles.file, roles.later) if name]
+            report = warning.assess(*(read_reference(name, roles, home, roles.as_typed) for name in years))
         kept = report.write(folder, keep=cohort)
     unused = report.summary["rows_without_outcome"]
     lines = [report.found.headline + f" Rows with no outcome, not used: {unused:,}." * bool(unused)]
     lines += [f"Caution: {caution}" for caution in report.found.cautions]
-    if report.found.in_doubt:
-        lines.append(
-            "Correct such a column or --ignore it. If it means what it did last year, say so with --unchanged."
-        )
+    lines += filter(None, [report.found.advice])
     text = "\n".join([*lines, f"{kept_notice(kept)} Open {folder / 'report.html'}".strip()])
     return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)  # ids stay text
 
 
+def _absolute(section: dict[str, Any], home: Path) -> dict[str, Any]:
+    """So that the cohort file which the report writes elsewhere finds the same records."""
+    files = {key: section[key] for key in ("file", "later") if not section.get(key, "builtin:").startswith("builtin:")}
+    return section | {key: str(home / name) for key, name in files.items()}
+
+
 def _roles(past: Path | None, cohort: Path | None, current: Path | None, options: dict[str, Any]) -> tuple[Roles, Path]:
     """The roles, and the folder that their files are relative to."""
-    given = {"audit" if key == "group" else key: value for key, value in options.items() if value not in (None, [])}
+    given = {KEYS.get(key, key): value for key, value in options.items() if value not in (None, [])}
     if current is not None:
         given["later"] = str(current.absolute())
     if (past is None) == (cohort is None):

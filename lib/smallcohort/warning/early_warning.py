@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
+from smallcohort.data.gradebooks.term import Term
 from smallcohort.data.roles import Roles
 from smallcohort.data.spelling import find_column
 from smallcohort.errors import InputError, check_count
@@ -14,6 +16,7 @@ from smallcohort.warning.assessment import Assessment
 from smallcohort.warning.forecast import Forecast, forecast
 from smallcohort.warning.report import Report
 from smallcohort.warning.roll import POSITION
+from smallcohort.warning.weeks import by_week
 from smallcohort.warning.years import Years, prepare
 
 
@@ -35,6 +38,9 @@ class EarlyWarning:
     capacity: int | None = None
     repeats: int = 2
     seed: int = 0
+    name: Sequence[str] = ()
+    by: str | None = None
+    use: Sequence[str] = ()
     cohort_file: Roles | None = field(default=None, repr=False)  # its name, labels and feature groups are kept
 
     def __post_init__(self) -> None:
@@ -54,12 +60,19 @@ class EarlyWarning:
             roles.audit,
             roles.nominal,
         )
-        return replace(cls(*options, roles.unchanged, cohort_file=roles), **changes)
+        later: dict[str, Any] = {"name": roles.names, "by": roles.by or None, "use": roles.use}
+        return replace(cls(*options, roles.unchanged, **later, cohort_file=roles), **changes)
 
     def assess(self, past: pd.DataFrame, current: pd.DataFrame | None = None) -> Report:
         """Learn from `past`, test on students held out of it, and rank `current`, or else the past students."""
         years = self.prepare(past, current)
         return self.report(years, self.forecast(years))
+
+    def assess_term(self, term: Term, as_of: date | int | str | None = None) -> Report:
+        """`assess` on dated records, with both years cut at the same day. The report adds last year's curve by week."""
+        term.check_up_to_date(day := term.day(as_of))
+        years = self.prepare(*term.tables(day))
+        return Report(Assessment(years, self.forecast(years), self.capacity, by_week(term, years)))
 
     def prepare(self, past: pd.DataFrame, current: pd.DataFrame | None = None) -> Years:
         """Give each column its role, leave out the unsafe ones, and bring this year's into line with last year's."""
@@ -79,6 +92,9 @@ class EarlyWarning:
             audit=_listed(self.group),
             unchanged=_listed(self.unchanged),
             nominal=_listed(self.nominal),
+            names=_listed(self.name),
+            by=self.by or "",
+            use=_listed(self.use),
         )
         years = prepare(past, current, roles)
         if self.id and current is not None and years.ids.name == POSITION:

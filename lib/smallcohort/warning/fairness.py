@@ -8,10 +8,12 @@ from smallcohort.data.reading.columns import as_text
 from smallcohort.evaluation.compare import holm
 from smallcohort.evaluation.intervals import share_interval
 from smallcohort.warning.capacity import flag
-from smallcohort.warning.forecast import Forecast
+from smallcohort.warning.forecast import Forecast, quick_auc, some_students
 from smallcohort.warning.years import Years
 
 MOST_GROUPS = 12
+FEWEST_SHOWN = 10
+MOST_FOR_COST = 3000  # students
 LEVEL = 0.05  # the chance of any warning where no group is served worse
 SHUFFLES = 9999
 
@@ -27,13 +29,21 @@ def audit(years: Years, forecast: Forecast, places: int) -> pd.DataFrame:
     kinds = {"Missed": (at_risk, ~flagged), "False alarm": (~at_risk, flagged)}
     rows = []
     for column, values in years.audit.groupby(roll.students).first().items() if years.roles.audit else ():
-        groups = _groups(values)
+        groups = named_groups(values)
         for group in groups.cat.categories:
             for error, (eligible, wrong) in kinds.items():
                 members = (groups == group).to_numpy() & eligible
                 counts = (members & wrong).sum(), members.sum()
                 rows.append((years.label(column), group, error, *counts, *share_interval(*counts)))
     return pd.DataFrame(rows, columns=["column", "group", "error", "errors", "students", "share", "low", "high"])
+
+
+def cost_of_withholding(years: Years) -> float | None:
+    """How much higher the AUC would be with the columns that their headers kept out; None if there are none."""
+    if years.withheld.columns.empty:
+        return None
+    rows, both = some_students(years, MOST_FOR_COST), pd.concat([years.past, years.withheld], axis=1)
+    return quick_auc(years, both.iloc[rows], rows) - quick_auc(years, years.past.iloc[rows], rows)
 
 
 def gaps(audited: pd.DataFrame) -> list[str]:
@@ -60,8 +70,11 @@ def _p_value(errors: np.ndarray, students: np.ndarray) -> float:
     return float(stats.chi2_contingency(np.array([errors, students - errors]), correction=False, method=method).pvalue)
 
 
-def _groups(column: pd.Series) -> pd.Series:
-    """A column as a few named groups: quarters for a measurement, the commonest values otherwise."""
+def named_groups(column: pd.Series) -> pd.Series:
+    """A column as a few named groups: quarters for a measurement, the commonest values otherwise.
+
+    Groups of under `FEWEST_SHOWN` students are pooled, with the next smallest if they are still too few.
+    """
     if column.dtype.kind in "iuf" and column.nunique() > MOST_GROUPS:
         quarters = column.groupby(pd.qcut(column, 4, duplicates="drop"), observed=True)
         low, high = quarters.transform("min"), quarters.transform("max")
@@ -70,4 +83,10 @@ def _groups(column: pd.Series) -> pd.Series:
         names = as_text(column)
         names = names.where(names.isin(names.value_counts().index[:MOST_GROUPS]) | names.isna(), "(all others)")
     names = names.fillna("(not recorded)")
-    return names.astype(pd.CategoricalDtype(names[column.sort_values().index].unique()))
+    sizes = names.value_counts(ascending=True)
+    small = int((sizes < FEWEST_SHOWN).sum())
+    names = names.mask(
+        names.isin(sizes.index[: small + (0 < sizes.iloc[:small].sum() < FEWEST_SHOWN)]), "(smaller groups)"
+    )
+    shown = names[column.sort_values().index].unique() if len(names) >= FEWEST_SHOWN else []
+    return names.where(names.isin(shown)).astype(pd.CategoricalDtype(shown))

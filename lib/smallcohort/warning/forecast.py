@@ -11,7 +11,9 @@ from sklearn.feature_selection import f_regression
 from smallcohort.compute.parallel import on_this_machine
 from smallcohort.data import spelling
 from smallcohort.data.encoding import TableEncoder
-from smallcohort.evaluation.splits import folds
+from smallcohort.data.students import student_codes
+from smallcohort.evaluation.metrics import auc
+from smallcohort.evaluation.splits import Split, folds
 from smallcohort.models.risk import RiskModel
 from smallcohort.reprs import Short
 from smallcohort.warning.single_column import best_column
@@ -49,11 +51,8 @@ def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
     """Cross-validate on five folds, `repeats` times, then learn from all past students and score this year's."""
     at_risk, rows = years.outcome.at_risk.to_numpy(), len(years.past)
     repeats = repeats if rows <= ROWS_FOR_REPEATS else 1
-    # A student counts as at risk if any of their rows is, so that each fold gets its share of such students.
-    ever_at_risk = np.bincount(years.students, at_risk)[years.students] > 0
-    stratify = len(np.unique(years.students[~ever_at_risk])) >= FOLDS
     k = FOLDS if rows <= ROWS_FOR_FIVE_FOLDS else 3
-    splits = folds(ever_at_risk, k, repeats, groups=years.students, stratify=stratify, seed=seed)
+    splits = _splits(at_risk, years.students, k, repeats, seed)
 
     target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()
     shared = years.past, target, years.outcome.pass_mark, years.students, seed
@@ -73,6 +72,32 @@ def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
             fold[split.test] = number
     ranked, other = results[0] if final else past, results[1].risk if len(final) > 1 else None
     return Forecast(past, ranked, fold, repeats, chosen.most_common(1)[0][0], single_score, other)
+
+
+def some_students(years: Years, most: int) -> np.ndarray:
+    """The past rows of up to about `most` students, with enough of both kinds."""
+    at_risk, drawn = years.outcome.at_risk.to_numpy(), np.random.default_rng(0).permutation(years.students.max() + 1)
+    order = drawn[years.students]
+    least = [np.unique(order[side])[:30][-1] for side in (at_risk, ~at_risk)]
+    return np.flatnonzero((order < most) | (order <= np.where(at_risk, *least)))
+
+
+def quick_auc(years: Years, features: pd.DataFrame, rows: np.ndarray, k: int = FOLDS) -> float:
+    """The AUC from one cross-validation of other `features` for some past `rows`."""
+    at_risk, students = years.outcome.at_risk.to_numpy()[rows], student_codes(years.students[rows])
+    target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()[rows]
+    risk = np.empty(len(rows))
+    for split in _splits(at_risk, students, k, 1, 0):
+        job = features, target, years.outcome.pass_mark, students, 0, split.train, split.test, False
+        risk[split.test] = _fit_and_score(*job).risk
+    return float(auc(at_risk, risk))
+
+
+def _splits(at_risk: np.ndarray, students: np.ndarray, k: int, repeats: int, seed: int) -> list[Split]:
+    # A student counts as at risk if any of their rows is, so that each fold gets its share of such students.
+    ever_at_risk = np.bincount(students, at_risk)[students] > 0
+    stratify = len(np.unique(students[~ever_at_risk])) >= FOLDS
+    return folds(ever_at_risk, k, repeats, groups=students, stratify=stratify, seed=seed)
 
 
 def _fit_and_score(

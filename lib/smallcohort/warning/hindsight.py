@@ -23,7 +23,7 @@ COLUMNS = ["measure", "forecast", "happened", "low", "high"]
 def two_years(cohort: Cohort, held_back: float, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A cohort's table and its later year group's, or else a random share of its students held back as that."""
     if cohort.roles.later:
-        return cohort.table, cohort.read(cohort.roles.later, text=cohort.roles.as_typed)
+        return cohort.table, cohort.later_table()
     students = tell_apart(cohort.table, cohort.roles.id, naming_columns(cohort.left_out))
     drawn = np.random.default_rng(seed).permutation(students.max() + 1)
     later = drawn[students] < held_back * len(drawn)

@@ -1,62 +1,118 @@
-"""The report as one self-contained page. The template escapes everything that it is given."""
+"""The report and its class pages, each as one self-contained file. The templates escape all that they are given."""
 
 import re
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
 from smallcohort.warning.assessment import Assessment
 from smallcohort.warning.forecast import MOST_COLUMNS
+from smallcohort.warning.history import LEFT, NEW, Changes
 from smallcohort.warning.ranges import LEVEL
+from smallcohort.warning.roll import POSITION
 
-MOST_LISTED = 100
+TEMPLATES, CLASSES = Path(__file__).parent / "templates", "classes"
+MOST_LISTED = 5000
 MOST_DRIVERS = 8
+MOST_RISERS, LEAST_RISE = 5, 0.05
 STRENGTHS = {0.9: "very well", 0.8: "well", 0.7: "fairly well", 0.0: "only roughly"}  # by least AUC
 
 
-def render(found: Assessment) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    templates.filters |= {"percent": _percent, "number": _number, "records": lambda table: table.to_dict("records")}
+def render(found: Assessment, changes: Changes | None = None) -> str:
     years, roll = found.years, found.years.ranked_roll
     risk = roll.highest(found.forecast.ranked.risk)
-    students = found.students.assign(id=years.ids.fillna("(no id)").to_numpy())
-    flagged = students[students["flagged"]]
-    page = templates.get_template("report.html").render(
-        title="Early-warning report"
-        + ("" if _source(years.roles.file) else f": {years.roles.name}" * bool(years.roles.name)),
-        found=found,
-        years=years,
+    return fill(
+        "report.html",
+        **_shared(found, changes, _students(found, changes)),
         trust=found.trust,
         past_name=_source(years.roles.file),
         current_name=_source(years.roles.later),
         total=years.students_to_rank,
-        listed=flagged.nsmallest(MOST_LISTED, "rank"),
-        flagged_rows=len(flagged),
-        left_above_half=int((risk[~roll.highest(students["flagged"].to_numpy())] >= 0.5).sum()),
-        expected_share=risk.mean(),
+        gone=changes.gone if changes else None,
+        left_above_half=int((risk[~roll.highest(found.students["flagged"].to_numpy())] >= 0.5).sum()),
+        expected=risk.sum(),
         at_risk=years.past_roll.highest(years.outcome.at_risk.to_numpy()),
         most_columns=MOST_COLUMNS,
         strength=next(words for least, words in STRENGTHS.items() if found.trust.auc.value >= least),
         drivers=found.drivers.head(MOST_DRIVERS).query("share >= 0.005"),
-        gaps=found.gaps,
         level=LEVEL,
     )
-    return re.sub(r"\n\s*\n", "\n", page).lstrip()
+
+
+def class_pages(found: Assessment, changes: Changes | None) -> dict[str, str]:
+    """With `by`: a page for each class, by file name. It is given its own students and no others."""
+    pages: dict[str, str] = {}
+    for name, students in _students(found, changes).groupby("group") if found.years.roles.by else ():
+        stem = f"{CLASSES}/class-" + (
+            re.sub(r"[\W_]+", "-", name.lower())[:50].strip("-").removeprefix("class-") or "x"
+        )
+        file = next(each for n in range(len(pages) + 1) if (each := f"{stem}{f'_{n + 1}' * (n > 0)}.html") not in pages)
+        pages[file] = fill("class.html", **_shared(found, changes, students), name=name, gone=None)
+    return pages
+
+
+def fill(template: str, **values: Any) -> str:
+    return re.sub(r"\n\s*\n", "\n", _templates().get_template(template).render(**values)).lstrip()
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(TEMPLATES)
+    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    templates.filters |= {"percent": _percent, "number": _number, "records": lambda table: table.to_dict("records")}
+    # A page may run this one script, which is the same in every report and holds no data.
+    script = re.sub(r"\n\s*\n", "\n", (TEMPLATES / "list.js").read_text("utf-8"))
+    templates.globals |= {"script": Markup(script), "script_hash": b64encode(sha256(script.encode()).digest()).decode()}
+    return templates
+
+
+def _students(found: Assessment, changes: Changes | None) -> pd.DataFrame:
+    """The ranked rows, highest risk first. `place` counts students, and is 0 in a student's further rows."""
+    years, who = found.years, found.years.people
+    ids = "Row " + years.ids.astype("str") if years.ids.name == POSITION else years.ids.fillna("(no id)")
+    table = found.students.assign(
+        id=ids.array,
+        name="" if who.names is None else who.names,
+        group="" if who.classes is None else who.classes,
+        student=years.ranked_roll.students,
+        telling=found.ranges.telling if found.ranges else False,
+        status=changes.status if changes else "",
+        rise=changes.rise if changes else np.nan,
+    ).sort_values("rank")
+    first = ~table["student"].duplicated()
+    return table.assign(place=first.cumsum() * first, reached_at=first.cumsum())
+
+
+def _shared(found: Assessment, changes: Changes | None, students: pd.DataFrame) -> dict[str, Any]:
+    roles, once = found.years.roles, students[students["place"] > 0]
+    return {
+        "title": "Early-warning report" + ("" if _source(roles.file) else f": {roles.name}" * bool(roles.name)),
+        "found": found,
+        "years": found.years,
+        "students": once,
+        "listed": students.head(MOST_LISTED),
+        "unlisted": max(len(students) - MOST_LISTED, 0),
+        "since": changes and changes.since,
+        "arrived": once[once["status"] == NEW],
+        "departed": once[once["status"] == LEFT],
+        "risers": once[once["rise"] >= LEAST_RISE].nlargest(MOST_RISERS, "rise"),
+    }
 
 
 def _source(reference: str) -> str:
     return "" if reference.startswith(("builtin:", "public:")) else Path(reference).name
 
 
-def _percent(share: float, certain: bool = True) -> str:
+def _percent(share: float | None, certain: bool = True) -> str:
     """A share. An estimate (`certain=False`) is never shown as 0% or 100%."""
-    if pd.isna(share):
+    if share is None or pd.isna(share):
         return "–"
     return f"{share if certain else min(max(share, 0.01), 0.99):.0%}"
 

@@ -14,6 +14,7 @@ from smallcohort.warning.years import Years
 LEVEL = 0.9
 STUDENTS_IN_BAND = 60
 MOST_BANDS = 5
+NEARLY_ALL = 0.8
 LEAST_IN_BAND = 19  # the extremes of 19 errors hold a twentieth 90% of the time
 
 
@@ -25,6 +26,7 @@ class Ranges(Short):
     high: np.ndarray
     coverage: Estimate
     width: float
+    telling: np.ndarray  # False where a range spans the pass mark and is nearly as wide as the whole year's
 
 
 def grade_ranges(years: Years, forecast: Forecast) -> Ranges | None:
@@ -42,7 +44,15 @@ def grade_ranges(years: Years, forecast: Forecast) -> Ranges | None:
     width = float(np.mean(high - low))
     if years.current is not None:
         low, high = _around(forecast.ranked.grade, expected, grade, letters)
-    return Ranges(low, high, coverage, width)
+    mark = years.outcome.pass_mark or 0
+    spans_the_mark = (low < mark) & (mark <= high)
+    return Ranges(
+        low,
+        high,
+        coverage,
+        width,
+        ~spans_the_mark | (high - low < NEARLY_ALL * np.ptp(np.quantile(grade, [0.05, 0.95]))),
+    )
 
 
 def _around(expected: np.ndarray, past_expected: np.ndarray, grades: np.ndarray, letters: bool) -> np.ndarray:

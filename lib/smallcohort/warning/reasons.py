@@ -1,6 +1,7 @@
 """Each student's risk in plain words: the columns that moved it most."""
 
-from collections.abc import Callable
+import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,27 +11,105 @@ from smallcohort.warning.years import Years
 
 COUNT = 3
 LEAST_CONTRIBUTION = 0.01  # log-odds
+LEAST_ALIKE = 5  # past students, from whom a share at risk may be quoted
+LEAST_FOR_MEDIAN = 10
 IN_FAVOUR = "In their favour: "
+BAD_SIGN = re.compile("absen|missed|missing|fail|late\\b|not handed|since|suspen|detention", re.IGNORECASE)
+GOOD_SIGN = re.compile("grade|mark|score|quiz|test|exam|attend|present|homework|study", re.IGNORECASE)
 
 
 def top_reasons(years: Years, contributions: np.ndarray, flagged: np.ndarray) -> pd.DataFrame:
-    """Three phrases a row: what raises the risk of a flagged or above-average student, and what lowers another's."""
-    raised = flagged | (contributions.sum(axis=1) > 0)
-    pull = np.where(raised[:, None], contributions, -contributions)
+    """Three phrases a row: what raises the risk of a flagged or above-average student, and what lowers another's.
+
+    Each sets the student beside others, and is given only where that comparison points the same way as the risk.
+    """
+    sign = np.where(flagged | (contributions.sum(axis=1) > 0), 1, -1).astype(np.float32)
+    pull = contributions * sign[:, None]
+    pull[pull < LEAST_CONTRIBUTION] = 0
+    columns = {place: _Column(years, years.past.columns[place]) for place in np.flatnonzero(pull.any(axis=0))}
+    for place, column in columns.items():
+        pull[:, place] *= column.compare(sign)[0] >= 0
+    # The percentages that sum up one export say much the same, so only a student's strongest is a reason.
+    exports = years.past.columns.str.extract(r"^(.*), .*\(%\)$")[0]
+    for alike in exports.groupby(exports).indices.values() if years.as_of else ():
+        pull[:, alike] *= np.arange(len(alike)) == pull[:, alike].argmax(axis=1)[:, None]
     strongest = np.argsort(-pull, axis=1, kind="stable")[:, :COUNT]
-    strongest[np.take_along_axis(pull, strongest, axis=1) < LEAST_CONTRIBUTION] = -1
+    strongest[np.take_along_axis(pull, strongest, axis=1) == 0] = -1
 
     phrases = np.full((len(pull), COUNT), "", dtype=object)
-    for position, name in enumerate(years.past):
-        rows, places = np.nonzero(strongest == position)
-        if not len(rows):
-            continue
-        codes, values = pd.factorize(years.ranked[name].iloc[rows], use_na_sentinel=False)
-        phrase = _phrasing(years, name)
-        plain = [phrase(value) for value in values]
-        both = np.array([[IN_FAVOUR + text for text in plain], plain], dtype=object)
-        phrases[rows, places] = both[raised[rows].astype(int), codes]
+    for place, column in columns.items():
+        rows, places = np.nonzero(strongest == place)
+        if len(rows):
+            phrases[rows, places] = column.phrases(sign, rows)
     return pd.DataFrame(phrases, columns=[f"reason_{place}" for place in range(1, COUNT + 1)], dtype="str")
+
+
+class _Column:
+    """One column's comparisons: a number with a median, and anything else with last year's share at risk."""
+
+    MEDIANS = ("class median", "year median", "last year's median")
+    SHARE = len(MEDIANS)
+
+    def __init__(self, years: Years, name: str) -> None:
+        self.years, self.name, self.label = years, name, years.label(name)
+        self.values, self.past, self.at_risk = years.ranked[name], years.past[name], years.outcome.at_risk.to_numpy()
+        self.numeric, self.scale = self.past.dtype.kind == "f", scale_of(years.table[name])
+        means = self.past.groupby(self.at_risk).mean() if self.numeric else pd.Series()
+        self.worse = np.sign(np.nan_to_num(means.get(True, 0) - means.get(False, 0)))  # 1 if more is worse
+
+    def compare(self, sign: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the first kind of comparison that agrees with `sign`, or -1, and the figure to compare with."""
+        kind, figure = np.full(len(sign), -1), np.zeros(len(sign))
+        for place, median in enumerate(self._medians() if self.numeric else []):
+            agrees = (kind < 0) & ((self.values.to_numpy() - median) * self.worse * sign > 0)
+            kind[agrees], figure[agrees] = place, np.broadcast_to(median, len(sign))[agrees]
+        past, values = ((each.isna() if self.numeric else each) for each in (self.past, self.values))
+        alike = pd.Series(self.at_risk).groupby(past, sort=False, dropna=False, observed=True).agg(["mean", "size"])
+        known = alike["mean"].where(alike["size"] >= LEAST_ALIKE).to_numpy()
+        share = np.append(known, np.nan)[alike.index.astype(object).get_indexer(values.astype(object))]
+        agrees = ((share - self.at_risk.mean()) * sign >= 0.01) & (self.values.isna().to_numpy() | (not self.numeric))
+        kind[agrees], figure[agrees] = self.SHARE, share[agrees]
+        return kind, figure
+
+    def phrases(self, sign: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        kind, figure = self.compare(sign)
+        cases = pd.DataFrame({"value": self.values, "kind": kind, "figure": figure, "sign": sign}).iloc[rows]
+        codes = cases.groupby(list(cases), dropna=False, sort=False, observed=True).ngroup().to_numpy()
+        distinct = cases.iloc[np.unique(codes, return_index=True)[1]].itertuples(index=False)
+        return np.array([IN_FAVOUR * (side < 0) + self._phrase(*case) for *case, side in distinct], dtype=object)[codes]
+
+    def _medians(self) -> list[np.ndarray | float]:
+        def median(values: pd.Series) -> float:
+            return values.quantile(0.5, interpolation="lower") if values.count() >= LEAST_FOR_MEDIAN else np.nan
+
+        last_year = self.past.quantile(0.5, interpolation="lower")
+        if (classes := self.years.people.classes) is None:
+            return [median(self.values), np.nan, last_year]
+        by_class = self.values.groupby(classes)
+        medians = by_class.transform("quantile", 0.5, interpolation="lower")
+        return [
+            medians.where(by_class.transform("count") >= LEAST_FOR_MEDIAN).to_numpy(),
+            median(self.values),
+            last_year,
+        ]
+
+    def _phrase(self, value: object, kind: int, figure: float) -> str:
+        if kind == self.SHARE:
+            said = "not recorded" if pd.isna(value) else str(value).replace("_", " ")
+            shares = f"{figure:.0%} of such students were at risk, against {self.at_risk.mean():.0%} of all"
+            return f"{self.label}: {said}; last year {shares}"
+        top = self.years.maxima.get(self.name)
+        said = self._written(value) + (f" of {top:g}" if top and top > 0 and not self.scale else "")
+        expected = 1 if BAD_SIGN.search(self.label) else -1 if GOOD_SIGN.search(self.label) else self.worse
+        odd = f" (unusually, last year those with {'more' if self.worse > 0 else 'less'} were more often at risk)"
+        return f"{self.label}: {said}; {self.MEDIANS[kind]} {self._written(figure)}" + odd * bool(
+            expected != self.worse
+        )
+
+    def _written(self, value: Any) -> str:
+        if self.scale:
+            return str(nearest_marks(np.array([value]), self.scale)[0])
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def drivers(years: Years, contributions: np.ndarray) -> pd.DataFrame:
@@ -38,23 +117,3 @@ def drivers(years: Years, contributions: np.ndarray) -> pd.DataFrame:
     pull = np.abs(contributions).mean(axis=0, dtype=float)
     table = pd.DataFrame({"column": list(map(years.label, years.past)), "share": pull / (pull.sum() or 1)})
     return table.sort_values("share", ascending=False, kind="stable")
-
-
-def _phrasing(years: Years, name: str) -> Callable[[object], str]:
-    label, past, scale = years.label(name), years.past[name], scale_of(years.table[name])
-
-    def written(value: float) -> str:
-        if scale:
-            return str(nearest_marks(np.array([value]), scale)[0])
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-    typical = written(past.quantile(0.5, interpolation="lower")) if past.dtype.kind == "f" else None
-
-    def phrase(value: object) -> str:
-        if pd.isna(value):
-            return f"{label}: not recorded"
-        if isinstance(value, float):
-            return f"{label}: {written(value)}" + (f" (typical is {typical})" if written(value) != typical else "")
-        return f"{label}: {str(value).replace('_', ' ')}"
-
-    return phrase

@@ -1,7 +1,8 @@
-"""What `EarlyWarning.assess` returns, and the four files that it writes."""
+"""What `EarlyWarning.assess` returns, and the files that it writes."""
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,13 +14,14 @@ from smallcohort.data.export import as_csv
 from smallcohort.data.roles import as_toml
 from smallcohort.errors import InputError
 from smallcohort.folders import locked, make_private, replace_keeping_edits
+from smallcohort.warning import history
 from smallcohort.warning.assessment import Assessment
 from smallcohort.warning.cohort_file import worked_out_roles
-from smallcohort.warning.page import render
+from smallcohort.warning.page import CLASSES, class_pages, render
 from smallcohort.warning.ranges import LEVEL
 
 # The CSV comes first: if a spreadsheet program holds it open, nothing else has been replaced yet.
-FILES = ("risk.csv", "cohort.toml", "summary.json", "report.html")
+FILES = ("risk.csv", history.FILE, "cohort.toml", "summary.json", "report.html")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,33 +37,45 @@ class Report:
     def risk(self) -> pd.DataFrame:
         students, ids = self.found.students.round({"risk": 6}), self.found.years.ids
         students.insert(0, f"{ids.name} (id)" if ids.name in students else ids.name, ids.array)
-        return students
+        who = {"name": self.found.years.people.names, "class": self.found.years.people.classes}
+        return students.assign(
+            **{name: each for name, each in who.items() if each is not None and name not in students}
+        )
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         return json.loads(json.dumps(_summary(self.found)))
 
     def write(self, folder: str | os.PathLike[str], keep: Path | None = None) -> list[str]:
-        """Write the four files into a folder that git ignores. Returns the new names of edited files that were kept.
+        """Write the files into a folder that git ignores. Returns the new names of edited files that were kept.
 
         `keep` is a cohort file that was read, and stays as it is even if it is the folder's own.
         """
         folder, roles = Path(folder).resolve(), self.found.years.roles
         ready_folder(folder, [roles.file, roles.later])
-        table = as_csv(self.risk)
-        contents = (
-            table.encode("utf-8" if table.isascii() else "utf-8-sig"),  # without the mark, Excel garbles accents
-            as_toml(worked_out_roles(self.found.years)).encode(),
-            f"{json.dumps(self.summary, indent=2, ensure_ascii=False)}\n".encode(),
-            render(self.found).encode(),
-        )
-        files = {
-            name: text
-            for name, text in zip(FILES, contents, strict=True)
-            if not keep or folder / name != keep.resolve()
-        }
         with locked(folder):
-            return replace_keeping_edits(folder, files)
+            rows, table = history.rows_of(self.found), self.risk
+            lists, earlier = history.with_list(history.read(folder), rows)
+            if changes := history.changes(rows, earlier) if self.found.usable else None:
+                table = table.assign(change=changes.status, risk_change=changes.rise.round(6))
+            contents = (
+                _for_excel(table),
+                _for_excel(lists),
+                as_toml(worked_out_roles(self.found.years)).encode(),
+                f"{json.dumps(self.summary, indent=2, ensure_ascii=False)}\n".encode(),
+                render(self.found, changes).encode(),
+            )
+            files: dict[str, bytes | None] = dict(zip(FILES, contents, strict=True))
+            stale = [page for page in folder.glob(f"{CLASSES}/*.html") if not re.search(r"-kept-\d+$", page.stem)]
+            files |= {page.relative_to(folder).as_posix(): None for page in stale}
+            files |= {name: page.encode() for name, page in class_pages(self.found, changes).items()}
+            wanted = {name: text for name, text in files.items() if not keep or folder / name != keep.resolve()}
+            return replace_keeping_edits(folder, wanted)
+
+
+def _for_excel(table: pd.DataFrame) -> bytes:
+    text = as_csv(table)
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # without the mark, Excel garbles accents
 
 
 def ready_folder(folder: Path, inputs: list[str]) -> None:
@@ -76,6 +90,7 @@ def ready_folder(folder: Path, inputs: list[str]) -> None:
 def _summary(found: Assessment) -> dict[str, Any]:
     """The report's figures for another program. `docs/your-data.md` describes each key."""
     years, trust, ranges = found.years, found.trust, found.ranges
+    roles = worked_out_roles(years)
     content = {
         "format": 1,
         "trustworthy": found.usable,
@@ -99,6 +114,10 @@ def _summary(found: Assessment) -> dict[str, Any]:
         "features_in_doubt": years.doubts,
         "cautions": found.cautions,
         "notes": years.notes,
+        "advice": found.advice,
+        "as_of_day": years.as_of and years.as_of[0],
+        "withheld": {"columns": list(years.withheld), "auc_cost": found.withholding_cost},
+        "roles": {name: getattr(roles, name) for name in ("outcome", "pass_mark", "at_risk", "id", "simulated")},
     }
     tables = {"capacity": found.reach, "groups": found.audit, "differences": found.differences}
     return content | {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}

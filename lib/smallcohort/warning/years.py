@@ -16,14 +16,17 @@ from smallcohort.data.scales import scale_of
 from smallcohort.data.screening import identifiers, screen
 from smallcohort.data.screening.artefacts import artefact_reasons
 from smallcohort.data.screening.codes import without_codes
+from smallcohort.data.screening.sensitive import sensitive_columns
 from smallcohort.data.screening.totals import running_totals
 from smallcohort.data.students import tell_apart
 from smallcohort.errors import InputError, Unsuitable
 from smallcohort.warning import alignment, roll
-from smallcohort.warning.comparability import compare_years
+from smallcohort.warning.comparability import INFORMATIVE, compare_years
+from smallcohort.warning.people import People, people
 
 LEAST_STUDENTS = 30
 LEAST_IN_CLASS = 5
+SENSITIVE = "It is headed as a protected characteristic, so it is audited, and not used to predict."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +45,11 @@ class Years:
     left_out: dict[str, str]
     without_outcome: list[str]  # who, for each past row that has none
     notes: list[str]
+    people: People
+    withheld: pd.DataFrame  # past features that are audited in place of being used, because of their header
+    maxima: dict[str, float]
+    as_of: tuple[int, str | None] | None = None  # the day on which dated records were cut, and its date
+    lost: list[str] = field(default_factory=list)  # columns that told much last year, and cannot be used this year
     current: pd.DataFrame | None = None
     cautions: list[str] = field(default_factory=list)
     doubts: dict[str, str] = field(default_factory=dict)  # columns in use that may mean something else this year
@@ -75,9 +83,14 @@ class Years:
 def prepare(table: pd.DataFrame, current: pd.DataFrame | None, roles: Roles) -> Years:
     """Give each column its role, and check that there is enough to learn from."""
     notes: list[str] = []
+    facts, named = table.attrs, roles.names
     table, roles, old = _tidied(table, roles, "Last", notes)
-    roles = _spelled(roles, table)
-    table, codes = without_codes(table)
+    roles, summaries = _spelled(roles, table), facts.get("summaries", [])
+    sensitive = [name for name in sensitive_columns(table) if name not in set_aside(roles)]
+    roles = replace(roles, audit=list(dict.fromkeys([*roles.audit, *sensitive])))
+    sensitive = [name for name in sensitive if name not in roles.use]
+    cleaned, codes = without_codes(table.drop(columns=summaries))
+    table = pd.concat([cleaned, table[summaries]], axis=1)[table.columns] if summaries else cleaned
     notes += [f"Last year's file: {note}" for note in codes]
     name = roles.labels.get(roles.outcome, old.titles[roles.outcome])
     outcome = read_outcome(table[roles.outcome].rename(name), roles.pass_mark, roles.at_risk)
@@ -86,7 +99,7 @@ def prepare(table: pd.DataFrame, current: pd.DataFrame | None, roles: Roles) -> 
         current, _, new = _tidied(current, roles, "This", notes)
         pairs, unset = alignment.pair_columns(rows, current, old, new)
 
-    left_out = old.left_out | set_aside(roles)
+    left_out = old.left_out | set_aside(roles) | dict.fromkeys(sensitive, SENSITIVE)
     # Where the outcome is a sum of columns, screening drops the last. That should be one that this year lacks anyway.
     candidates = sorted(table.columns.drop(list(left_out)), key=unset.__contains__)
     unsafe = screen(table[candidates], outcome.values, outcome.at_risk)
@@ -98,7 +111,8 @@ def prepare(table: pd.DataFrame, current: pd.DataFrame | None, roles: Roles) -> 
     left_out = running_totals(rows[candidates], unset) | unset | left_out | unsafe
 
     features = rows.drop(columns=list(left_out))
-    roles = replace(roles, ignore=[*roles.ignore, *unsafe], nominal=nominal_columns(features, roles))
+    lasting = [name for name in unsafe if name not in facts.get("dated", [])]  # the others depend on the day
+    roles = replace(roles, ignore=[*roles.ignore, *lasting], nominal=nominal_columns(features, roles))
     past_roll = roll.call(rows, roles.id, names)
     distinct = {
         name: old.titles[group[0]] for group in alignment.by_title(old).values() if len(group) == 1 for name in group
@@ -116,16 +130,28 @@ def prepare(table: pd.DataFrame, current: pd.DataFrame | None, roles: Roles) -> 
         left_out=left_out,
         without_outcome=roll.named(table.drop(rows.index), roles.id, names),
         notes=notes + past_roll.notes("Last"),
+        people=people(
+            *((rows, roles, named, "The table") if current is None else (current, roles, named, "This year's table"))
+        ),
+        withheld=_for_model(rows[sensitive], roles),
+        maxima=old.maxima,
+        as_of=(facts["day"], facts["date"]) if "day" in facts else None,
     )
     if current is not None:
         unfinished = any(rows[name].dtype.kind in "iuf" and "still empty" in reason for name, reason in unset.items())
-        years = _with_this_year(years, current, {name: pairs[name] for name in features}, (old, new), unfinished)
+        years = _with_this_year(
+            years, current, {name: pairs[name] for name in features}, (old, new), unfinished, summaries
+        )
+        gone = [name for name in [*unset, *features] if name not in years.past and name not in unsafe]
+        years = replace(years, lost=_telling(rows[gone], outcome))
         years = _with_roll(years, current, names)
     left_out = {name: years.left_out[name] for name in table if name in years.left_out and name != roles.outcome}
     if years.past.columns.empty:
         reasons = " ".join(f"{name!r}: {reason}" for name, reason in list(left_out.items())[-4:])
         raise Unsuitable(f"No column is left to predict {roles.outcome!r} from. {reasons}".strip())
-    return replace(years, left_out=left_out)
+    # A note on an audited column would quote its rarest values.
+    notes = [note for note in years.notes if not any(f"In {name!r}," in note for name in roles.audit)]
+    return replace(years, left_out=left_out, notes=notes)
 
 
 def _tidied(table: pd.DataFrame, roles: Roles, year: str, notes: list[str]) -> tuple[pd.DataFrame, Roles, Headers]:
@@ -144,15 +170,23 @@ def _spelled(roles: Roles, table: pd.DataFrame) -> Roles:
     """The roles with each column spelled as in the table, and with the id column found if none was named."""
     roles = spelled_as_in(table, roles, Path(roles.file).name or "Last year's table")
     found = roles.id or roll.find_id(table.drop(columns=roles.outcome), LEAST_STUDENTS)
-    if roles.outcome in [found, *roles.ignore, *roles.audit]:
+    if roles.outcome in [found, *roles.ignore, *roles.audit, *roles.names]:
         raise InputError(f"{roles.outcome!r} is the outcome, so it cannot also be the id, a group or ignored.")
     return replace(roles, id=found)
 
 
 def _with_this_year(
-    years: Years, table: pd.DataFrame, pairs: dict[str, str], headers: tuple[Headers, Headers], unfinished: bool
+    years: Years,
+    table: pd.DataFrame,
+    pairs: dict[str, str],
+    headers: tuple[Headers, Headers],
+    unfinished: bool,
+    summaries: list[str],
 ) -> Years:
-    """Add this year's features, without the columns that no longer mean what they did."""
+    """Add this year's features, without the columns that no longer mean what they did.
+
+    The `summaries` of dated records were cut at the same day in both years, and are taken as they are.
+    """
     (old, new), notes, changed, columns = headers, list(years.notes), {}, {}
     maxima = {name: (old.maxima.get(name), new.maxima.get(other)) for name, other in pairs.items()}
     for name, other in pairs.items():
@@ -162,7 +196,7 @@ def _with_this_year(
         except alignment.Mismatch as reason:
             changed[name] = str(reason)
     current = pd.DataFrame(columns, index=table.index)
-    numeric = list(current.select_dtypes("number"))
+    numeric = [name for name in current.select_dtypes("number") if name not in summaries]
     success = ~years.outcome.at_risk if years.outcome.grade is None else years.outcome.grade
     numbers, codes = without_codes(current[numeric], like=years.past)
     found = compare_years(
@@ -175,8 +209,10 @@ def _with_this_year(
         unfinished=unfinished,
     )
     changed |= found.left_out
-    kept = [name for name in current if name not in changed]
-    current = pd.concat([found.current, current.drop(columns=numeric).astype("category")], axis=1)[kept].copy()
+    kept, others = [name for name in current if name not in changed], current.drop(columns=numeric)
+    current = pd.concat(
+        [found.current, others.astype(dict.fromkeys(others.select_dtypes(exclude="number"), "category"))], axis=1
+    )[kept].copy()
     doubts = {name: reason for name, reason in found.doubts.items() if name in kept}
     cautions = [f"{years.label(name)!r} was left out. {reason}" for name, reason in changed.items() if name in numeric]
     return replace(
@@ -189,6 +225,12 @@ def _with_this_year(
         doubts=doubts,
         other_reading=current.assign(**{name: found.other_reading[name] for name in doubts}) if doubts else None,
     )
+
+
+def _telling(columns: pd.DataFrame, outcome: Outcome) -> list[str]:
+    numbers = columns.select_dtypes("number")
+    with np.errstate(all="ignore"):
+        return list(numbers.columns[numbers.corrwith(outcome.at_risk.astype(float)).abs() >= INFORMATIVE])
 
 
 def _with_roll(years: Years, table: pd.DataFrame, names: list[str]) -> Years:

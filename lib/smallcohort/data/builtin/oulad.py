@@ -1,18 +1,20 @@
-"""The Open University Learning Analytics Dataset as it stood on one day of each course (Kuzilek et al. 2017).
+"""The Open University Learning Analytics Dataset as dated records (Kuzilek et al. 2017).
 
 One row is one student on one course. Day 0 is the course's first day.
 """
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from smallcohort.data.gradebooks.events import ACTIVITY, MARKS, Events
+from smallcohort.data.gradebooks.term import Term
 from smallcohort.data.sources import public_file
 
 COURSE = ["code_module", "code_presentation"]
 ENROLMENT = [*COURSE, "id_student"]
+JOINED, LEFT = "Joined on day", "Left on day"  # the second gives the outcome away
 # The data does not say when a tutor returned a mark, so a mark counts as known this long after the work came in.
 MARKING_DAYS = 14
 
@@ -27,14 +29,47 @@ def later_year(day: int = 60) -> pd.DataFrame:
     return _year("2014", day)
 
 
-def known_by(
-    day: int, students: pd.DataFrame, registrations: pd.DataFrame, assessments: pd.DataFrame, submissions: pd.DataFrame
-) -> pd.DataFrame:
-    """The students enrolled on `day`, with what was known of them by then, and their final result."""
+def enrolled(table: pd.DataFrame, day: int) -> pd.DataFrame:
+    """The students who had joined and not left by `day`. Nobody needs a model to find the others."""
+    return table[~((table[LEFT] <= day) | (table[JOINED] > day))].drop(columns=LEFT)
+
+
+def as_terms(
+    students: pd.DataFrame, registrations: pd.DataFrame, assessments: pd.DataFrame, submissions: pd.DataFrame
+) -> dict[tuple[str, str], Term]:
+    """Each module's presentations, in order, as a roster with records of marks and of work handed in."""
     rows = students.merge(registrations, on=ENROLMENT, validate="one_to_one")
-    absent = (rows["date_unregistration"] <= day) | (rows["date_registration"] > day)
-    rows = rows[~absent].reset_index(drop=True)
-    background = {
+    rows = rows[~(rows["date_unregistration"] <= 0)]
+    rows["student"] = rows.groupby(COURSE).cumcount()
+    work = submissions.merge(assessments[assessments["assessment_type"] != "Exam"], on="id_assessment")
+    work = work.merge(rows[[*ENROLMENT, "student"]], on=ENROLMENT)
+    work = work.assign(day=work["date_submitted"], item=work["id_assessment"], value=work["score"], out_of=100)
+    wait = np.where((work["assessment_type"] == "TMA") & (work["is_banked"] == 0), MARKING_DAYS, 0)
+    marks, handed_in = work.assign(day=work["day"] + wait).groupby(COURSE), work.groupby(COURSE)
+    terms = {}
+    for course, roster in rows.groupby(COURSE):
+        exports = [
+            Events("Marks", marks.get_group(course)[["student", "day", "item", "value", "out_of"]], len(roster), MARKS),
+            Events("Work handed in", handed_in.get_group(course)[["student", "day", "item"]], len(roster), ACTIVITY),
+        ]
+        terms[course] = Term([_background(roster)], [np.arange(len(roster))], [[events] for events in exports])
+    return terms
+
+
+@cache
+def presentations() -> dict[tuple[str, str], Term]:
+    names = ["studentInfo", "studentRegistration", "assessments", "studentAssessment"]
+    return as_terms(*(pd.read_csv(public_file(f"{name}.csv")) for name in names))
+
+
+def _year(year: str, day: int) -> pd.DataFrame:
+    courses = [term.tables(day, by_item=False)[0] for (_, start), term in presentations().items() if start[:4] == year]
+    return enrolled(pd.concat(courses, ignore_index=True), day).reset_index(drop=True)
+
+
+def _background(rows: pd.DataFrame) -> pd.DataFrame:
+    columns = {
+        "Student": rows["id_student"].astype("str"),
         "Module": rows["code_module"],
         "Year": rows["code_presentation"].str[:4].astype(int),
         "Start month": rows["code_presentation"].str[4].map({"B": "February", "J": "October"}),
@@ -46,43 +81,8 @@ def known_by(
         "Area affluence decile": rows["imd_band"].str.extract(r"^(\d+)", expand=False).astype(float) / 10 + 1,
         "Previous attempts": rows["num_of_prev_attempts"],
         "Credits studied": rows["studied_credits"],
-        "Days registered ahead": -rows["date_registration"],
+        JOINED: rows["date_registration"],
+        LEFT: rows["date_unregistration"],
         "Final result": rows["final_result"],
     }
-    student = rows["id_student"].astype("str").rename("Student")
-    return pd.concat([student, _coursework(day, rows, assessments, submissions), pd.DataFrame(background)], axis=1)
-
-
-def _year(year: str, day: int) -> pd.DataFrame:
-    names = ["studentInfo", "studentRegistration", "assessments", "studentAssessment"]
-    students, *others = (_read(public_file(f"{name}.csv")) for name in names)
-    return known_by(day, students[students["code_presentation"].str.startswith(year)], *others)
-
-
-@cache
-def _read(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path)
-
-
-def _coursework(day: int, rows: pd.DataFrame, assessments: pd.DataFrame, submissions: pd.DataFrame) -> pd.DataFrame:
-    """For each of `rows`, a summary of its coursework up to `day`."""
-    coursework = assessments[assessments["assessment_type"] != "Exam"]
-    work = rows[ENROLMENT].reset_index(names="row").merge(coursework, on=COURSE)
-    work = work.merge(submissions[submissions["date_submitted"] <= day], on=["id_assessment", "id_student"], how="left")
-
-    handed_in, banked = work["date_submitted"].notna(), work["is_banked"] == 1
-    missed = ~handed_in & (work["date"] <= day)
-    wait = np.where((work["assessment_type"] == "TMA") & ~banked, MARKING_DAYS, 0)
-    mark = work["score"].where(work["date_submitted"] + wait <= day)
-    days_late = (work["date_submitted"] - work["date"]).where(~banked)
-    summary = {
-        "Coursework score": mark.mask(missed, 0).groupby(work["row"]).mean(),
-        "Mean mark": mark.groupby(work["row"]).mean(),
-        "Lowest mark": mark.groupby(work["row"]).min(),
-        "Assessments missed": missed.groupby(work["row"]).sum(),
-        "Assessments handed in": handed_in.groupby(work["row"]).sum(),
-        "Assessments late": (days_late > 0).groupby(work["row"]).sum(),
-        "Mean days late": days_late.groupby(work["row"]).mean(),
-        "Marks carried over": banked.groupby(work["row"]).sum(),
-    }
-    return pd.DataFrame(summary, index=rows.index)
+    return pd.DataFrame(columns).reset_index(drop=True)

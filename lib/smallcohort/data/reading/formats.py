@@ -25,6 +25,7 @@ MAX_ROWS = 2_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 50_000_000
 
+PARQUET, WORKBOOK = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how such files begin
 SEPARATORS = "\t;|,"  # in order of preference: a comma may also be a decimal mark
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
 SAMPLE_ROWS = 200
@@ -43,15 +44,19 @@ class Sheet:
 
 def open_file(path: Path, encoding: str | None = None) -> Sheet | pd.DataFrame:
     """The rows of a workbook or text file, or the table in a Parquet file. The content decides, not the name."""
-    size = path.stat().st_size
-    if size > MAX_BYTES:
-        raise InputError(f"it has {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES / 1e6:,.0f} MB.")
-    content = path.read_bytes()
-    if content.startswith(b"PAR1"):
+    content = read_bytes(path)
+    if content.startswith(PARQUET):
         return _parquet(content)
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if content.startswith(WORKBOOK):
         return _workbook(content)
-    return _delimited(content, encoding)
+    check_size(content.count(b"\n") - 1, 1)
+    return delimited(*decode(content, encoding))
+
+
+def read_bytes(path: Path) -> bytes:
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise InputError(f"it has {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES / 1e6:,.0f} MB.")
+    return path.read_bytes()
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -134,8 +139,8 @@ def _main_sheet(sheets: list[CalamineSheet]) -> CalamineSheet:
     return largest
 
 
-def _delimited(content: bytes, named: str | None) -> Sheet:
-    check_size(content.count(b"\n") - 1, 1)
+def decode(content: bytes, named: str | None) -> tuple[str, list[str]]:
+    """The text, and a note if its code page was a guess."""
     encoding = named or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
     try:
         text = content.decode(encoding or "")
@@ -144,10 +149,14 @@ def _delimited(content: bytes, named: str | None) -> Sheet:
         raise InputError(f"{fault}. Save it as xlsx or CSV UTF-8, or name its encoding.") from error
     if re.match(r"\s*(<[!?a-zA-Z][^>]*>\s*<|[\[{]\s*[{\[\"]|%PDF)", text):
         raise InputError("it holds a web page, XML, JSON or PDF, not a table. Save it as xlsx or CSV.")
-    separator, width = _separator(text[:1_000_000])
-    check_size(text.count("\n") - 1, width)
     guessed = not named and not str(encoding).lower().startswith("utf") and not text.isascii()
     notes = [f"It was read as {encoding}. If letters look wrong, name its encoding with --encoding."] * guessed
+    return text, notes
+
+
+def delimited(text: str, notes: list[str]) -> Sheet:
+    separator, width = _separator(text[:1_000_000])
+    check_size(text.count("\n") - 1, width)
     return Sheet(_split(text.rstrip("\x1a"), separator, width), separator, notes=notes)
 
 

@@ -10,7 +10,7 @@ from smallcohort.data.spelling import words
 _CLOCK = r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
 _AMOUNT = r"(\d+(?:[.,]\d+)?) ?(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)\b"
 _HOURS = {"d": 24, "h": 1, "m": 1 / 60, "s": 1 / 3600}
-_MONTHS = [
+MONTHS = [
     "jan|ene",
     "f[eé][bv]",
     "m[aä]r|mrz",
@@ -68,6 +68,6 @@ def _day_and_month(text: str) -> tuple[int, int] | None:
         return int(found[1]), int(found[2])
     found = re.fullmatch(r"(?P<day>\d\d?)[-. ]+(?P<month>[^\W\d]{3,5})\.?([- ]\d{2,4})?", text)
     if found := found or re.fullmatch(r"(?P<month>[^\W\d]{3,5})[-. ]+(?P<day>\d\d?)", text):
-        months = [number for number, name in enumerate(_MONTHS, 1) if re.match(name, found["month"])]
+        months = [number for number, name in enumerate(MONTHS, 1) if re.match(name, found["month"])]
         return (int(found["day"]), months[0]) if months else None
     return None

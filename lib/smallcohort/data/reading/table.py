@@ -3,7 +3,8 @@
 import os
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +28,15 @@ def read_table(path: str | os.PathLike[str], *, text: Iterable[str] = (), encodi
     `table.attrs` has the `file`, and where there are any, `notes` on what was skipped or counted as missing and the
     `maxima` that marks are out of. Raises `InputError` for an unreadable or ambiguous file.
     """
-    path = Path(path)
+    with naming(Path(path)):
+        return _read(Path(path), [text] if isinstance(text, str) else list(text), encoding)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before whatever goes wrong in reading it."""
     try:
-        return _read(path, [text] if isinstance(text, str) else list(text), encoding)
+        yield
     except OSError as error:
         raise InputError(f"Cannot read {path}: {(error.strerror or str(error)).lower()}.") from error
     except InputError as error:
@@ -57,7 +64,7 @@ def _from_sheet(path: Path, sheet: formats.Sheet, text: list[str], notes: list[s
     cells, maxima = layout.student_rows(cells, header, notes)
     used = [position for position, name in enumerate(header) if name or (cells[position] != "").any()]
     names = layout.name_columns([header[position] for position in used], notes)
-    table = _interpret(cells[used].set_axis(names, axis=1), text, sheet.separator, notes)
+    table = interpret_cells(cells[used].set_axis(names, axis=1), text, sheet.separator, notes)
     maxima = table.attrs.pop("maxima", {}) | {
         name: maxima[at] for at, name in zip(used, names, strict=True) if at in maxima
     }
@@ -83,7 +90,7 @@ def from_typed(table: pd.DataFrame, text: list[str], notes: list[str]) -> pd.Dat
     numeric = [name for name in numeric if not (names_an_id(name) and table[name].abs().max() >= 2**53)]
     ordered = [name for name in table.select_dtypes("category") if table[name].cat.ordered and name not in as_typed]
     cells = {name: as_text(table[name]) for name in table.columns.difference(numeric + ordered)}
-    columns = dict(_interpret(layout.tidy(pd.DataFrame(cells)), text, None, notes).items())
+    columns = dict(interpret_cells(layout.tidy(pd.DataFrame(cells)), text, None, notes).items())
     for name in numeric:
         numbers = table[name].astype(float)
         if (infinite := np.isinf(numbers)).any():
@@ -94,7 +101,8 @@ def from_typed(table: pd.DataFrame, text: list[str], notes: list[str]) -> pd.Dat
     return pd.DataFrame({name: columns[name] for name in table})
 
 
-def _interpret(cells: pd.DataFrame, text: list[str], separator: str | None, notes: list[str]) -> pd.DataFrame:
+def interpret_cells(cells: pd.DataFrame, text: list[str], separator: str | None, notes: list[str]) -> pd.DataFrame:
+    """Cells as `layout.tidy` leaves them, each column as numbers, letter grades or text."""
     as_typed, file_marks = set(match_columns(text, cells.columns).values()), set()
     read: dict[str, pd.Series] = {}
     for name, column in cells.items():  # most columns are plain numbers, which need none of the care below

@@ -48,8 +48,7 @@ def identifier_reason(column: pd.Series) -> str | None:
     sample = values.head(1000).astype("str")
     if sample.str.contains(r"[^@\s]+@[^@\s]+\.[^@\s]+").mean() > 0.5:
         return EMAIL
-    own_name = header and header <= NAME_WORDS | NAME_PARTS | PERSON_WORDS and header & (NAME_WORDS | {"student"})
-    if (own_name and distinct > 5) or (header & NAME_WORDS and distinct > max(len(values) / 4, 10)):
+    if (is_own_name(column) and distinct > 5) or (header & NAME_WORDS and distinct > max(len(values) / 4, 10)):
         return NAME
     if sample.str.fullmatch(DATE).mean() > 0.8:
         return DATES
@@ -61,6 +60,13 @@ def identifier_reason(column: pd.Series) -> str | None:
 def naming_columns(reasons: dict[str, str]) -> list[str]:
     """Of the columns left out, those that can tell students apart where there is no id."""
     return [name for name, reason in reasons.items() if reason in (NAME, EMAIL)]
+
+
+def is_own_name(column: pd.Series) -> bool:
+    """Whether the header says that this is the student's name, and not a teacher's or a parent's."""
+    header = set(words(column.name))
+    named = header <= NAME_WORDS | NAME_PARTS | PERSON_WORDS and header & (NAME_WORDS | {"student", "pupil"})
+    return bool(named) and not pd.api.types.is_numeric_dtype(column)
 
 
 def is_student_id(column: pd.Series) -> bool:

@@ -1,0 +1,1 @@
+"""Early warning week by week: notebook 12."""
