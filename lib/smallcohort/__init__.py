@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # for editors, and for the cache, which follows imports to th
     from smallcohort.warning.early_warning import EarlyWarning
 
 LOADED_AT = time.time()  # a source file edited later may differ from the code in memory
+OBJECTS_BETWEEN_COLLECTIONS = 100_000  # for the garbage collector, in processes that are ours
 
 # Imported on first use, so that the command line starts without loading NumPy.
 _HOMES = {

@@ -1,6 +1,8 @@
 """The `smallcohort` command. Heavy imports wait until a subcommand needs them."""
 
 import argparse
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -9,6 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from smallcohort import OBJECTS_BETWEEN_COLLECTIONS
 from smallcohort.errors import InputError, NotebookFailed
 from smallcohort.paths import INSTALLED, PROJECT
 
@@ -17,6 +20,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a subcommand. The exit status is 2 for bad input, 1 for a failed notebook and 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a Windows-1252 console lacks most of the world's letters
+    if arguments is None:  # a program of its own, a third of whose imports' time goes on looking for garbage
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     options = vars(_parser().parse_args(arguments))
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a plain kill tidies up, as Ctrl-C does
@@ -50,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, metavar="DIR", help="where notebooks, results, figures and the cache go")
     add("--splits", type=_at_least(2), metavar="N", help="train/test splits, in place of each notebook's own")
     add("--model", type=Path, metavar="FILE.py", help="add this file's MODELS to the comparisons")
-    add("--jobs", type=_at_least(1), metavar="N", help="worker processes (default: one for each core)")
+    add("--jobs", type=_at_least(1), metavar="N", help="cores to use (default: all)")
     add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
     add("--new-protocol", action="store_true", help="publish although a notebook's parameters have changed")
 

@@ -17,6 +17,10 @@ class Unavailable(InputError):
     """A public file is not at hand and cannot be downloaded."""
 
 
+class MissingLibrary(InputError):
+    """A library cannot be loaded on this machine. The runner skips that notebook with this message."""
+
+
 class NotebookFailed(Exception):
     """A cell raised an error. The message names the cell."""
 

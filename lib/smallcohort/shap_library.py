@@ -1,19 +1,18 @@
 """The shap package, without its side effects. Both `explain` and `plots` call it through here."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from smallcohort.optional import loading
+
 
 @contextmanager
 def seeded_shap(seed: int = 0) -> Iterator[Any]:
     """The module `shap`. It draws from NumPy's global generator, which is seeded here and put back afterwards."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "IProgress not found")  # it looks for widgets that we do not use
-        warnings.filterwarnings("ignore", category=PendingDeprecationWarning)
+    with loading("shap"):
         import shap
 
     state = np.random.get_state()  # noqa: NPY002

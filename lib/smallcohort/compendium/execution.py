@@ -16,10 +16,12 @@ import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 from tqdm import tqdm
 
-from smallcohort.errors import InputError, NotebookFailed, Unavailable, Unsuitable, suggestion
+from smallcohort import OBJECTS_BETWEEN_COLLECTIONS
+from smallcohort.errors import InputError, MissingLibrary, NotebookFailed, Unavailable, Unsuitable, suggestion
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 _METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
@@ -38,17 +40,22 @@ def parameters_of(notebook: Path) -> dict[str, Any]:
 
 
 def execute(
-    source: Path, parameters: Mapping[str, Any], folder: Path, environment: Mapping[str, str]
+    source: Path,
+    parameters: Mapping[str, Any],
+    folder: Path,
+    environment: Mapping[str, str],
+    stop: threading.Event | None = None,
 ) -> tuple[str, int, int]:
     """Run a notebook for the output folder `folder`, and return it as text with nothing that varies between runs.
 
-    With the text come the numbers of results that it reused and computed.
+    With the text come the numbers of results that it reused and computed. Setting `stop` ends the kernel.
     An `InputError` or `Unsuitable` raised in a cell is raised here as such; anything else as `NotebookFailed`.
     """
     known = parameters_of(source)
     if unknown := [name for name in parameters if name not in known]:
         raise InputError(f"{source.stem} has no parameter {unknown[0]!r}. {suggestion(unknown[0], known)}")
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module="papermill|nbformat|nbclient|jupyter_client")
     notebook = nbformat.read(source, 4)
     notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
     notebook.metadata = _METADATA
@@ -61,18 +68,18 @@ def execute(
         nbformat.write(nbformat.from_dict(notebook), copy := Path(scratch) / source.name)
         variables = {"SMALLCOHORT_OUT": str(folder), "SMALLCOHORT_PROGRESS": str(status), **environment}
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                executed = papermill.execute_notebook(
-                    str(copy),
-                    None,
-                    dict(parameters),
-                    progress_bar=False,
-                    kernel_manager_class=_manager(variables),
-                    shutdown_kernel="immediate",
-                )
+            executed = papermill.execute_notebook(
+                str(copy),
+                None,
+                dict(parameters),
+                progress_bar=False,
+                kernel_manager_class=_manager(variables, stop),
+                shutdown_kernel="immediate",
+            )
         except PapermillExecutionError as error:
             raise _explained(source, error) from None
+        except DeadKernelError:
+            raise NotebookFailed(f"The kernel of {source.stem} died. If memory ran out, try --jobs 1.") from None
         tally = status.with_suffix(".tally")
         counts = list(map(int, tally.read_text(encoding="utf-8").split())) if tally.exists() else []
     if any(cell.cell_type == "code" and cell.source and not cell.execution_count for cell in executed.cells):
@@ -80,7 +87,7 @@ def execute(
     return nbformat.writes(_cleaned(executed)) + "\n", sum(counts[::2]), sum(counts[1::2])
 
 
-def _manager(variables: Mapping[str, str]) -> type:
+def _manager(variables: Mapping[str, str], stop: threading.Event | None) -> type:
     class OwnKernel(AsyncKernelManager):
         """Ignores installed kernels, which may belong to another environment."""
 
@@ -89,14 +96,18 @@ def _manager(variables: Mapping[str, str]) -> type:
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-            options["extra_arguments"] = [*options.get("extra_arguments", []), "--log-level=CRITICAL"]
+            collecting = f"--IPKernelApp.exec_lines=__import__('gc').set_threshold({OBJECTS_BETWEEN_COLLECTIONS})"
+            options["extra_arguments"] = [*options.get("extra_arguments", []), "--log-level=CRITICAL", collecting]
             await super().start_kernel(**options, env={**os.environ, **threads, **variables})
+            if stop is not None:
+                kernel = self.provisioner.process  # type: ignore[union-attr]
+                threading.Thread(target=lambda: stop.wait() and kernel.kill(), daemon=True).start()
 
     return OwnKernel
 
 
 def _explained(source: Path, error: PapermillExecutionError) -> Exception:
-    for kind in (Unsuitable, Unavailable, InputError):
+    for kind in (Unsuitable, Unavailable, MissingLibrary, InputError):
         if error.ename == kind.__name__:
             return kind(error.evalue)
     trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))  # without its colours

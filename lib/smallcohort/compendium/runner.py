@@ -5,15 +5,21 @@ import os
 import re
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from joblib import cpu_count
+from tqdm import tqdm
+
 from smallcohort.compendium.execution import execute, parameters_of
+from smallcohort.compendium.schedule import LANES, run_in_turn
 from smallcohort.data.roles import cohort_path, read_roles
 from smallcohort.data.sources import out_of_reach
-from smallcohort.errors import InputError, Unavailable, Unsuitable
+from smallcohort.errors import InputError, MissingLibrary, Unavailable, Unsuitable
 from smallcohort.folders import check_folder, kept_notice, locked, make_private, replace_keeping_edits, set_aside
 from smallcohort.paths import INSTALLED, PROJECT, write_atomically
 
@@ -21,6 +27,7 @@ from smallcohort.paths import INSTALLED, PROJECT, write_atomically
 DEMO = {"cohorts": ["simulated"], "splits": 3, "simulated_size": 600, "simulated_years": 3, "lime_seeds": 2}
 TRIAL = "build/trial"
 PROTOCOL = "parameters.json"  # beside a notebook's results: the parameters that made them
+_RECORD = threading.Lock()  # notebooks that end together share one record of what was written
 
 
 def run(
@@ -61,27 +68,31 @@ def run(
         with connect(scheduler):
             pass
 
-    with locked(folder):
-        for notebook in notebooks:
-            declared = parameters_of(notebook)
-            parameters = {name: value for name, value in overrides.items() if name in declared}
-            if folder == PROJECT and (departure := _departure([notebook], None, new_protocol)):
-                raise InputError(f"{departure}: it was saved during this run.")
-            try:
-                if folder == PROJECT and notebook in short_of_data:
-                    with locked(PROJECT / TRIAL):
-                        outcome = run_notebook(notebook, parameters, PROJECT / TRIAL, environment | trial)
-                    outcome += f", into {TRIAL}/ since some of its data is missing"
-                else:
-                    outcome = run_notebook(notebook, parameters, folder, environment)
-            except Unavailable:
-                outcome = "skipped. None of its data could be downloaded."
-            except Unsuitable as reason:
-                if folder == PROJECT:
-                    raise
-                # What an earlier run left must not pass for this cohort's.
-                outcome = f"skipped. {reason}{_install(notebook, None, folder)}"
-            print(f"{notebook.stem}: {outcome}", flush=True)
+    def run_one(notebook: Path, stop: threading.Event) -> None:
+        parameters = {name: value for name, value in overrides.items() if name in parameters_of(notebook)}
+        if folder == PROJECT and (departure := _departure([notebook], None, new_protocol)):
+            raise InputError(f"{departure}: it was saved during this run.")
+        try:
+            if notebook in short_of_data:
+                outcome = run_notebook(notebook, parameters, PROJECT / TRIAL, environment | trial, stop)
+                outcome += f", into {TRIAL}/ since some of its data is missing"
+            else:
+                outcome = run_notebook(notebook, parameters, folder, environment, stop)
+        except Unavailable:
+            outcome = "skipped. None of its data could be downloaded."
+        except MissingLibrary as reason:
+            outcome = f"skipped. {reason}"
+        except Unsuitable as reason:
+            if folder == PROJECT:
+                raise
+            # What an earlier run left must not pass for this cohort's.
+            outcome = f"skipped. {reason}{_install(notebook, None, folder)}"
+        tqdm.write(f"{notebook.stem}: {outcome}")
+        sys.stdout.flush()
+
+    short_of_data = short_of_data if folder == PROJECT else []
+    with locked(folder), locked(PROJECT / TRIAL) if short_of_data else nullcontext():
+        run_in_turn(notebooks, run_one, min(LANES, jobs or cpu_count()))
     print(f"Notebooks, results and figures are in {folder}")
 
 
@@ -96,14 +107,21 @@ def find_notebooks(numbers: Sequence[str] = (), folder: Path | None = None) -> l
     return sorted({names[number.zfill(2)] for number in numbers}) or every
 
 
-def run_notebook(source: Path, parameters: Mapping[str, Any], folder: Path, environment: Mapping[str, str]) -> str:
+def run_notebook(
+    source: Path,
+    parameters: Mapping[str, Any],
+    folder: Path,
+    environment: Mapping[str, str],
+    stop: threading.Event | None = None,
+) -> str:
     """Execute a notebook, then replace its copy, results and figures under `folder`. A failure changes none."""
-    start, before, stage = time.monotonic(), source.read_bytes(), folder / ".cache" / "stage"
+    start, before, stage = time.monotonic(), source.read_bytes(), _stage(folder, source)
     mirror = os.environ.get("SMALLCOHORT_DATA")
     places = {"SMALLCOHORT_STAGE": str(stage), "SMALLCOHORT_DATA": str(Path(mirror).resolve()) if mirror else ""}
     protocol = _as_json(parameters_of(source) | dict(parameters))
     try:
-        text, reused, computed = execute(source, parameters, folder, {**environment, **places})
+        stage.mkdir(parents=True, exist_ok=True)
+        text, reused, computed = execute(source, parameters, folder, {**environment, **places}, stop)
         write_atomically(stage / "results" / source.stem / PROTOCOL, protocol.encode())
         saved_meanwhile = folder == PROJECT and source.read_bytes() != before
         kept = kept_notice([set_aside(source).name] if saved_meanwhile else []) + _install(source, text, folder)
@@ -113,16 +131,21 @@ def run_notebook(source: Path, parameters: Mapping[str, Any], folder: Path, envi
     return f"done in {time.monotonic() - start:.0f} s{tally}{'.' * bool(kept)}{kept}"
 
 
+def _stage(folder: Path, source: Path) -> Path:
+    return folder / ".cache" / "stage" / source.stem
+
+
 def _install(source: Path, text: str | None, folder: Path) -> str:
     """Put a notebook and its staged output in place, or remove them all. Says which edited copy was kept."""
     kept = []
     if folder == PROJECT and text is not None:
         write_atomically(source, text.encode())
     else:
-        kept = replace_keeping_edits(folder, {f"notebooks/{source.name}": None if text is None else text.encode()})
+        with _RECORD:
+            kept = replace_keeping_edits(folder, {f"notebooks/{source.name}": None if text is None else text.encode()})
     for kind in ("results", "figures"):
         shutil.rmtree(target := folder / kind / source.stem, ignore_errors=True)
-        if (staged := folder / ".cache" / "stage" / kind / source.stem).exists():
+        if (staged := _stage(folder, source) / kind / source.stem).exists():
             target.parent.mkdir(exist_ok=True)
             shutil.move(staged, target)
     return kept_notice(kept)

@@ -1,11 +1,14 @@
 """Run tasks on one core, all cores or a cluster, skipping those that the cache holds."""
 
+import gc
 import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -13,6 +16,7 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 from joblib.externals.loky import process_executor
 from threadpoolctl import threadpool_limits
 
+from smallcohort import OBJECTS_BETWEEN_COLLECTIONS
 from smallcohort.compute.cache import Cache
 from smallcohort.compute.fingerprint import Fingerprinter, live_state
 from smallcohort.compute.progress import Progress, reporting_compilation
@@ -69,13 +73,16 @@ def compute_one(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def on_this_machine(function: Callable[..., Any], tasks: Sequence[Sequence[Any]], jobs: int) -> list[Any]:
-    """`function(*task)` for each task, with nothing stored and nothing sent to a cluster."""
-    with _workers(_jobs(jobs) if jobs > 1 else 1):
-        return Parallel()(delayed(function)(*task) for task in tasks)
+    """`function(*task)` for each task, in up to `jobs` threads, with nothing stored and nothing sent to a cluster."""
+    with _workers(1), ThreadPoolExecutor(min(jobs, _cores())) as pool:
+        return list(pool.map(lambda task: function(*task), tasks))
 
 
-def _jobs(default: int) -> int:
-    return int(os.environ.get("SMALLCOHORT_JOBS") or min(default, cpu_count()))
+def _cores() -> int:
+    """The cores for this process. Notebooks that run side by side, each with a folder on the stage, share them."""
+    stage = os.environ.get("SMALLCOHORT_STAGE")
+    beside = len(list(Path(stage).parent.glob("*"))) if stage else 1
+    return max(1, int(os.environ.get("SMALLCOHORT_JOBS") or cpu_count()) // max(beside, 1))
 
 
 def _backend(tasks: int) -> AbstractContextManager[Any]:
@@ -83,7 +90,7 @@ def _backend(tasks: int) -> AbstractContextManager[Any]:
         from smallcohort.compute.cluster import connect
 
         return connect(scheduler)
-    return _workers(_jobs(cpu_count()) if tasks > 1 else 1)
+    return _workers(_cores() if tasks > 1 else 1)
 
 
 def _workers(jobs: int) -> AbstractContextManager[Any]:
@@ -112,6 +119,7 @@ def _check(states: States) -> None:
 def _start_worker(parent_id: int) -> None:
     # loky restarts a worker that grows by 300 MB, taking it for a leak. Importing JAX does that.
     process_executor._MAX_MEMORY_LEAK_SIZE = 2 * 10**9
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     exit_with(parent_id)
 
 

@@ -1,5 +1,7 @@
 """How a column differs between two year groups."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
@@ -18,12 +20,12 @@ def band_counts(first: pd.Series, later: pd.Series, parts: int) -> pd.DataFrame:
         known, both = old[~np.isnan(old)], np.concatenate([old, new])
         edges = np.unique(np.quantile(known, np.arange(1, parts) / parts)) if len(known) else np.array([])
         edges = np.union1d(edges, [np.nextafter(edge, -np.inf) for edge in edges if np.mean(known == edge) > 0.5])
-        bands = np.where(np.isnan(both), np.nan, np.searchsorted(edges, both))
+        bands: Any = np.where(np.isnan(both), np.nan, np.searchsorted(edges, both))
     else:
-        bands = np.concatenate([first.to_numpy(object), later.to_numpy(object)])
+        bands = pd.concat([first, later])
     codes, names = pd.factorize(bands, use_na_sentinel=False)
     counts = [np.bincount(part, minlength=len(names)) for part in np.split(codes, [len(first)])]
-    return pd.DataFrame(np.transpose(counts), names, _GROUPS)
+    return pd.DataFrame(np.transpose(counts), np.asarray(names), _GROUPS)
 
 
 def share_changes(counts: pd.DataFrame) -> pd.Series:

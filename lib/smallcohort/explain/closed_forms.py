@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from sklearn import linear_model, svm
 
 from smallcohort.explain.game import Game
+from smallcohort.optional import compiled
 
 SUPPORT_BLOCK = 128  # support vectors worked on at once
 FARTHEST = 100.0  # a kernel factor below exp(-100) is as good as zero, and can still be divided by
@@ -70,7 +70,7 @@ def radial_kernel(support: np.ndarray, weights: np.ndarray, gamma: float, game: 
     return values / len(game.background)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _integrate(
     own: np.ndarray, other: np.ndarray, weights: np.ndarray, nodes: np.ndarray, masses: np.ndarray
 ) -> np.ndarray:

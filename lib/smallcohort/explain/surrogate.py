@@ -9,6 +9,7 @@ import pandas as pd
 from smallcohort.errors import InputError
 from smallcohort.explain.coding import CodedTable, check_tables, model_output
 from smallcohort.explain.explanation import Explanation
+from smallcohort.optional import loading
 from smallcohort.reprs import Short
 
 FEW_VALUES = 4  # a numeric column with no more values than this has no quartiles to speak of
@@ -34,7 +35,8 @@ def lime_surrogate(
     model: Any, student: pd.DataFrame, training: pd.DataFrame, *, samples: int = 5000, random_state: int = 0
 ) -> Surrogate:
     """Explain a table of one row, by `samples` perturbed rows drawn like the training rows. A seed gives one answer."""
-    from lime.lime_tabular import LimeTabularExplainer
+    with loading("lime"):
+        from lime.lime_tabular import LimeTabularExplainer
 
     check_tables(student, training)
     if len(student) != 1:

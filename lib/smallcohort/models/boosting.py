@@ -16,6 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from smallcohort.data.encoding import TableEncoder
+from smallcohort.optional import loading
 
 # CatBoost splits on single categories up to this many, and on its much slower target statistics beyond.
 FEW_CATEGORIES = 16
@@ -117,11 +118,12 @@ class _XGBoost(_Booster):
         return TableEncoder(categories="onehot", scale=None, impute=None)
 
     def _train(self, codes: np.ndarray, target: np.ndarray, seed: int) -> Any:
-        import xgboost
+        with loading("xgboost"):
+            import xgboost
 
-        library = xgboost.XGBClassifier if isinstance(self, ClassifierMixin) else xgboost.XGBRegressor
+        kind = xgboost.XGBClassifier if isinstance(self, ClassifierMixin) else xgboost.XGBRegressor
         settings = self.get_params() | {"random_state": seed}
-        return library(**settings, n_jobs=1, verbosity=0).fit(codes, target)
+        return kind(**settings, n_jobs=1, verbosity=0).fit(codes, target)
 
 
 class _CatBoost(_Booster):
@@ -154,9 +156,9 @@ class _CatBoost(_Booster):
     def _train(self, codes: np.ndarray, target: np.ndarray, seed: int) -> Any:
         import catboost
 
-        library = catboost.CatBoostClassifier if isinstance(self, ClassifierMixin) else catboost.CatBoostRegressor
+        kind = catboost.CatBoostClassifier if isinstance(self, ClassifierMixin) else catboost.CatBoostRegressor
         settings = self.get_params() | {"random_state": seed}
-        booster = library(
+        booster = kind(
             **settings,
             one_hot_max_size=FEW_CATEGORIES,
             thread_count=1,

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
@@ -12,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from smallcohort.errors import InputError
+from smallcohort.optional import compiled
 
 _TOLERANCE = 1e-6  # on the optimality conditions, in units of the mean gradient
 _NEWTON_STEPS, _SWEEPS = 50, 200
@@ -77,7 +77,7 @@ def _probabilities(log_odds: np.ndarray) -> np.ndarray:
     return expit(np.column_stack([-log_odds, log_odds]))
 
 
-@njit(cache=True)
+@compiled()
 def _objective(columns: np.ndarray, y: np.ndarray, penalty: float, beta: np.ndarray) -> float:
     log_odds, total = np.dot(beta, columns), 0.0
     for row in range(len(y)):
@@ -85,7 +85,7 @@ def _objective(columns: np.ndarray, y: np.ndarray, penalty: float, beta: np.ndar
     return total / len(y) + penalty * np.abs(beta[1:]).sum()
 
 
-@njit(cache=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _solve(columns: np.ndarray, y: np.ndarray, penalty: float, start: np.ndarray) -> np.ndarray:
     """Proximal Newton: coordinate descent on a quadratic model of the loss, then a halving line search."""
     beta, value = start.copy(), _objective(columns, y, penalty, start)

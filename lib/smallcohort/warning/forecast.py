@@ -55,12 +55,15 @@ def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
     splits = _splits(at_risk, years.students, k, repeats, seed)
 
     target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()
-    shared = years.past, target, years.outcome.pass_mark, years.students, seed
+    features = _canonical(years.past)
+    shared = features, target, years.outcome.pass_mark, years.students, seed
     readings = [table for table in (years.current, years.other_reading) if table is not None]
-    final: list[tuple] = [(np.arange(rows), table, table is years.current) for table in readings]
-    jobs = final + [(split.train, split.test, years.current is None) for split in splits]
-    workers = 1 if rows <= ROWS_FOR_REPEATS else WORKERS  # small fits end before a worker starts
-    results = on_this_machine(_fit_and_score, [(*shared, *job) for job in jobs], workers)
+    columns = years.past.columns
+    final: list[tuple] = [
+        (slice(None), _canonical(each), columns if each is years.current else None) for each in readings
+    ]
+    jobs = final + [(split.train, split.test, columns if years.current is None else None) for split in splits]
+    results = on_this_machine(_fit_and_score, [(*shared, *job) for job in jobs], WORKERS)
     past = _gather(results[len(final) :], [split.test for split in splits], rows, repeats)
 
     fold, single_score, chosen = np.zeros(rows, dtype=int), np.zeros(rows), Counter[str]()
@@ -86,9 +89,9 @@ def quick_auc(years: Years, features: pd.DataFrame, rows: np.ndarray, k: int = F
     """The AUC from one cross-validation of other `features` for some past `rows`."""
     at_risk, students = years.outcome.at_risk.to_numpy()[rows], student_codes(years.students[rows])
     target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()[rows]
-    risk = np.empty(len(rows))
+    risk, features = np.empty(len(rows)), _canonical(features)
     for split in _splits(at_risk, students, k, 1, 0):
-        job = features, target, years.outcome.pass_mark, students, 0, split.train, split.test, False
+        job = features, target, years.outcome.pass_mark, students, 0, split.train, split.test, None
         risk[split.test] = _fit_and_score(*job).risk
     return float(auc(at_risk, risk))
 
@@ -106,15 +109,17 @@ def _fit_and_score(
     pass_mark: float | None,
     students: np.ndarray,
     seed: int,
-    train: np.ndarray,
+    train: np.ndarray | slice,
     test: np.ndarray | pd.DataFrame,
-    explain: bool,
+    explained: pd.Index | None,
 ) -> Scores:
+    """The tables are `_canonical`. `explained` gives the order of the contributions, if they are wanted."""
     repeated = students.max() + 1 < len(students)
-    model, used = RiskModel(pass_mark=pass_mark, random_state=seed), _strongest(features.iloc[train], target[train])
-    model.fit(_canonical(features[used].iloc[train]), target[train], groups=students[train] if repeated else None)
-    new = _canonical(test[used] if isinstance(test, pd.DataFrame) else features[used].iloc[test])
-    parts = model.contributions(new).reindex(columns=features.columns, fill_value=0.0) if explain else None
+    known = features.iloc[train]
+    model, used = RiskModel(pass_mark=pass_mark, random_state=seed), _strongest(known, target[train])
+    model.fit(known[used], target[train], groups=students[train] if repeated else None)
+    new = (test if isinstance(test, pd.DataFrame) else features.iloc[test])[used]
+    parts = None if explained is None else model.contributions(new).reindex(columns=explained, fill_value=0.0)
     return Scores(
         risk=model.predict_proba(new)[:, 1],
         grade=None if pass_mark is None else model.predict_grade(new),

@@ -58,7 +58,7 @@ def rows_of(found: Assessment) -> pd.DataFrame:
     table = pd.DataFrame(columns | {"day": None if day is None else str(day)}, index=students.index, dtype="str")
     table["student"] = None if years.ids.name == POSITION else years.ids.array
     table["name"], table["class"] = who.names, who.classes
-    table["risk"] = np.char.mod("%.6f", students["risk"].to_numpy())
+    table["risk"] = [f"{risk:.6f}" for risk in students["risk"].tolist()]
     table["rank"], table["flagged"] = students["rank"], students["flagged"]
     groups = {f"{GROUP}{years.label(name)}": as_text(column) for name, column in who.groups.items()}
     return table.assign(**groups).astype("str").replace("", None)

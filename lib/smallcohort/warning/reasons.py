@@ -26,9 +26,9 @@ def top_reasons(years: Years, contributions: np.ndarray, flagged: np.ndarray) ->
     sign = np.where(flagged | (contributions.sum(axis=1) > 0), 1, -1).astype(np.float32)
     pull = contributions * sign[:, None]
     pull[pull < LEAST_CONTRIBUTION] = 0
-    columns = {place: _Column(years, years.past.columns[place]) for place in np.flatnonzero(pull.any(axis=0))}
+    columns = {place: _Column(years, years.past.columns[place], sign) for place in np.flatnonzero(pull.any(axis=0))}
     for place, column in columns.items():
-        pull[:, place] *= column.compare(sign)[0] >= 0
+        pull[:, place] *= column.kind >= 0
     # The percentages that sum up one export say much the same, so only a student's strongest is a reason.
     exports = years.past.columns.str.extract(r"^(.*), .*\(%\)$")[0]
     for alike in exports.groupby(exports).indices.values() if years.as_of else ():
@@ -40,7 +40,7 @@ def top_reasons(years: Years, contributions: np.ndarray, flagged: np.ndarray) ->
     for place, column in columns.items():
         rows, places = np.nonzero(strongest == place)
         if len(rows):
-            phrases[rows, places] = column.phrases(sign, rows)
+            phrases[rows, places] = column.phrases(rows)
     return pd.DataFrame(phrases, columns=[f"reason_{place}" for place in range(1, COUNT + 1)], dtype="str")
 
 
@@ -50,30 +50,33 @@ class _Column:
     MEDIANS = ("class median", "year median", "last year's median")
     SHARE = len(MEDIANS)
 
-    def __init__(self, years: Years, name: str) -> None:
+    def __init__(self, years: Years, name: str, sign: np.ndarray) -> None:
         self.years, self.name, self.label = years, name, years.label(name)
         self.values, self.past, self.at_risk = years.ranked[name], years.past[name], years.outcome.at_risk.to_numpy()
         self.numeric, self.scale = self.past.dtype.kind == "f", scale_of(years.table[name])
         means = self.past.groupby(self.at_risk).mean() if self.numeric else pd.Series()
         self.worse = np.sign(np.nan_to_num(means.get(True, 0) - means.get(False, 0)))  # 1 if more is worse
+        self.sign = sign
+        self.kind, self.figure = self._compare(sign)
 
-    def compare(self, sign: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _compare(self, sign: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the first kind of comparison that agrees with `sign`, or -1, and the figure to compare with."""
-        kind, figure = np.full(len(sign), -1), np.zeros(len(sign))
+        kind, figure = np.full(len(sign), -1, np.int8), np.zeros(len(sign))
         for place, median in enumerate(self._medians() if self.numeric else []):
             agrees = (kind < 0) & ((self.values.to_numpy() - median) * self.worse * sign > 0)
             kind[agrees], figure[agrees] = place, np.broadcast_to(median, len(sign))[agrees]
         past, values = ((each.isna() if self.numeric else each) for each in (self.past, self.values))
         alike = pd.Series(self.at_risk).groupby(past, sort=False, dropna=False, observed=True).agg(["mean", "size"])
         known = alike["mean"].where(alike["size"] >= LEAST_ALIKE).to_numpy()
-        share = np.append(known, np.nan)[alike.index.astype(object).get_indexer(values.astype(object))]
+        codes, distinct = values.factorize(use_na_sentinel=False)
+        share = np.append(known, np.nan)[alike.index.astype(object).get_indexer(distinct.astype(object))[codes]]
         agrees = ((share - self.at_risk.mean()) * sign >= 0.01) & (self.values.isna().to_numpy() | (not self.numeric))
         kind[agrees], figure[agrees] = self.SHARE, share[agrees]
         return kind, figure
 
-    def phrases(self, sign: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        kind, figure = self.compare(sign)
-        cases = pd.DataFrame({"value": self.values, "kind": kind, "figure": figure, "sign": sign}).iloc[rows]
+    def phrases(self, rows: np.ndarray) -> np.ndarray:
+        compared = {"kind": self.kind[rows], "figure": self.figure[rows], "sign": self.sign[rows]}
+        cases = pd.DataFrame({"value": self.values.iloc[rows], **compared})
         codes = cases.groupby(list(cases), dropna=False, sort=False, observed=True).ngroup().to_numpy()
         distinct = cases.iloc[np.unique(codes, return_index=True)[1]].itertuples(index=False)
         return np.array([IN_FAVOUR * (side < 0) + self._phrase(*case) for *case, side in distinct], dtype=object)[codes]

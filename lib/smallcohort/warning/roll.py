@@ -73,6 +73,6 @@ def named(rows: pd.DataFrame, id_column: str, names: list[str]) -> list[str]:
 def overlap(past: Roll, current: Roll) -> list[str]:
     if POSITION in (past.ids.name, current.ids.name):
         return []
-    shared = student_keys(current.ids).dropna().drop_duplicates().isin(student_keys(past.ids)).sum()
+    shared = len(set(student_keys(current.ids).dropna().tolist()).intersection(student_keys(past.ids).tolist()))
     note = f"{shared:,} of this year's ids are in last year's file too, so the model may have seen those students."
     return [note] * bool(shared)

@@ -161,7 +161,9 @@ def delimited(text: str, notes: list[str]) -> Sheet:
 
 
 def _reader(text: str, separator: str) -> Iterator[list[str]]:
-    lines: Iterable[str] = (line.group() for line in re.finditer(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", text))
+    has_lone_returns = text.count("\r") > text.count("\r\n")
+    pattern = r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+" if has_lone_returns else r".*\n|.+"
+    lines: Iterable[str] = (line.group() for line in re.finditer(pattern, text))
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 

@@ -17,7 +17,7 @@ UNITS = r"(?i)([0-9])\s*(pts?|points?|marks?|h|hrs?|hours?|mins?|minutes|days?|y
 
 def bare(values: pd.Series) -> pd.Series:
     """Distinct cells without what surrounds their number: signs of unit, and a second form in brackets."""
-    if values.str.fullmatch(r"-?[0-9.,]*|[A-Za-z ]*").all():
+    if values.str.fullmatch(r"-?[0-9.,]*|[A-Za-z ]*|[A-Z][0-9]+|[a-z0-9._-]+@[a-z.-]+[a-z]").all():  # nothing to strip
         return values
     text = values if values.str.isascii().all() else values.str.normalize("NFKC")
     text = text.str.replace("^'", "", regex=True).str.replace("^[−–]", "-", regex=True)

@@ -6,10 +6,11 @@ import pandas as pd
 from smallcohort.errors import InputError
 from smallcohort.models.forest.estimators import count_units
 from smallcohort.models.forest.kernels import MAX_BINS
-from smallcohort.models.forest.trees import Bins, Trees, bin_features, grow_trees, tree_seeds
+from smallcohort.models.forest.trees import Bins, Trees, grow_trees, tree_seeds
 
 MIN_LEAF, ROWS_PER_LEAF_STEP = 5, 30  # leaves of five rows steady the importances; a tiny table gets smaller ones
 SPREAD_SHUFFLES, PRIOR_USES = 5, 20  # the prior keeps a column that is hardly ever used from scoring high by luck
+ORDERED_BINS = 32  # finer cuts find no more, and searching them is most of a tree's cost
 TEST_TREES, TEST_SHUFFLES = 100, 39
 OBVIOUS_AFTER, OBVIOUS_RATIO = 10, 2  # twice the best of ten shuffles needs no more of them
 
@@ -30,7 +31,9 @@ def code_column(column: pd.Series) -> tuple[np.ndarray, bool]:
     if np.isinf(values).any():
         raise InputError(f"Column {column.name!r} holds an infinite value.")
     ranks = pd.Series(values).rank(method="dense").fillna(0).to_numpy()
-    return bin_features(ranks[:, None]).codes[0], True
+    if ranks.max() > ORDERED_BINS:  # quantiles, with blanks kept apart at 0
+        ranks = np.ceil(pd.Series(values).rank(pct=True).fillna(0).to_numpy() * ORDERED_BINS)
+    return np.unique(ranks, return_inverse=True)[1], True
 
 
 class ShadowForest:

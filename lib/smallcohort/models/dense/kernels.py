@@ -7,14 +7,15 @@ float32 vector: for each layer its weights (outputs, inputs), then its biases. A
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from smallcohort.optional import compiled
 
 IDENTITY, RELU, TANH, LOGISTIC, LSTM, LSTM_SEQUENCE = range(6)
 LOG_LOSS, SQUARED_LOSS, LINEAR_SQUARED_LOSS = range(3)
 GATES = 3  # an LSTM unit that starts from a zero state uses its input gate, candidate and output gate
 
 # Full fastmath would round differently in freshly compiled code and in code loaded from numba's cache.
-_compile = njit(cache=True, fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
+_compile = compiled(fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
 f32: Any = np.float32
 
 

@@ -5,7 +5,8 @@ of `X`; for training it has a further 0/1 line for each class.
 """
 
 import numpy as np
-from numba import njit
+
+from smallcohort.optional import compiled
 
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-8
@@ -14,7 +15,7 @@ _NEGLIGIBLE = 1e-20  # a feature with less weight cannot change a distance in do
 _FEW_FEATURES = 10  # up to here, term-by-term distances are faster than a matrix product
 
 # No reordering of sums: a row's distance must not depend on the rows around it, or ties would fall differently.
-_compile = njit(cache=True, fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
+_compile = compiled(fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
 
 
 @_compile

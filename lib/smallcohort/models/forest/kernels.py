@@ -1,4 +1,4 @@
-"""Compiled loops that grow and walk random-forest trees. `forest.py` is their interface.
+"""Compiled loops that grow and walk random-forest trees. `trees.py` is their interface.
 
 They share one file because numba's cache does not notice a change to a function in another.
 
@@ -8,15 +8,18 @@ the other. Indices in hot loops are unsigned, which spares numba's check for neg
 """
 
 import numpy as np
-from numba import njit
+
+from smallcohort.optional import compiled
 
 MAX_BINS = 256
 LEAF = -1
+TREES_TOGETHER = 25  # that a block of rows goes down while it is in the processor's cache
+WALKERS = 128  # rows that go down a tree in step, which leaves the processor no branch to guess
 # A bin's tally packs two counts, so that one addition updates both: distinct rows above, bootstrap draws below.
 ONE_ROW = 1 << 32
 DRAWS = ONE_ROW - 1
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+kernel = compiled(or_plain=True, nogil=True, error_model="numpy")
 
 
 @kernel
@@ -211,19 +214,33 @@ def add_leaves(
     votes: np.ndarray,
 ) -> None:
     """Add each tree's leaf to `sums` and 1 to `votes`, for the rows outside its `draws` (all rows when that is 0)."""
-    counts = np.empty(len(X), np.int64)
-    for tree in range(len(roots)):
-        bootstrap(seeds[tree], draws, units, counts)
-        root = roots[tree]
-        for row in range(len(X)):
-            if counts[row] > 0:
-                continue
-            at = np.uint64(root)
-            while feature[at] != LEAF:
-                at = np.uint64(root + left[at] + (X[row, np.uint64(feature[at])] > threshold[at]))
-            votes[row] += 1
-            for k in range(value.shape[1]):
-                sums[row, k] += value[at, k]
+    counts, outside = np.empty(len(X), np.int64), np.empty((TREES_TOGETHER, len(X)), np.bool_)
+    rows, nodes, leaves = np.empty(WALKERS, np.uint64), np.empty(WALKERS, np.uint64), np.empty(WALKERS, np.uint64)
+    for first in range(0, len(roots), TREES_TOGETHER):
+        together = min(TREES_TOGETHER, len(roots) - first)
+        for tree in range(together):
+            bootstrap(seeds[first + tree], draws, units, counts)
+            for row in range(len(X)):
+                outside[tree, row] = counts[row] == 0
+        for start in range(0, len(X), WALKERS):
+            block = X[start : start + WALKERS]
+            for tree in range(together):
+                root, walking = roots[first + tree], np.uint64(0)
+                for row in range(len(block)):
+                    rows[walking], nodes[walking], leaves[row] = row, root, root
+                    walking += np.uint64(outside[tree, start + row] & (feature[root] != LEAF))
+                while walking:
+                    n_rows, walking = walking, np.uint64(0)
+                    for i in range(n_rows):
+                        at, walker = nodes[i], rows[i]
+                        child = np.uint64(root + left[at] + (block[walker, np.uint64(feature[at])] > threshold[at]))
+                        rows[walking], nodes[walking], leaves[walker] = walker, child, child
+                        walking += np.uint64(feature[child] != LEAF)
+                for row in range(len(block)):
+                    if outside[tree, start + row]:
+                        votes[start + row] += 1
+                        for k in range(value.shape[1]):
+                            sums[start + row, k] += value[leaves[row], k]
 
 
 @kernel

@@ -5,13 +5,14 @@ learnt too. So it acts like best-subset regression when one earlier grade says i
 columns say a little. The sampler reads only cross-products, so its cost does not grow with the rows.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from smallcohort.models.risk.prior import Prior
 from smallcohort.models.risk.terms import Terms
+from smallcohort.optional import compiled
 
 # A coefficient's prior variance, as a multiple of the noise variance.
 VARIANCES = np.array([1e-4, 2e-3, 1e-2, 6e-2, 1.0])
@@ -26,11 +27,13 @@ PRIOR_COUNTS = np.array(
     ]
 )
 BURN_IN, SWEEPS = 20, 100
+CHUNK_ROWS = 1024  # their terms stay in the processor's cache
+MOST_TERMS_KEPT = 700  # with more, a fold's cross-products are worked out twice, to save memory
 LEAST_NOISE = 1e-6  # keeps a perfect fit finite
 
 
 class AdditiveFitter:
-    """Fits the same terms to several centred `targets`, (rows, targets). It expands one fold's rows at a time."""
+    """Fits the same terms to several centred `targets`, (rows, targets). It expands a few rows at a time."""
 
     def __init__(
         self,
@@ -45,7 +48,10 @@ class AdditiveFitter:
         self.prior = prior
         self.roots = np.ones(len(codes)) if weights is None else np.sqrt(weights)
         self.terms, self.codes, self.targets, self.folds, self.random = terms, codes, targets, folds, random
-        self.total = sum(self._cross_products(terms.expand(codes[rows]), rows) for rows in folds)
+        self.whole = terms.expand(codes) if len(codes) <= CHUNK_ROWS else None
+        affordable = len(terms.families) <= MOST_TERMS_KEPT
+        self.products = list(map(self._cross_products, folds)) if affordable else []
+        self.total = sum(self.products or map(self._cross_products, folds))
 
     def fit(self, target: int) -> np.ndarray:
         """The coefficients for one target, from all rows."""
@@ -54,17 +60,22 @@ class AdditiveFitter:
     def cross_fit(self, target: int) -> tuple[np.ndarray, np.ndarray]:
         """Leave out each fold in turn: the mean coefficients, and each row's value from the fit that lacked it."""
         fits, held_out = [], np.empty(len(self.codes))
-        for rows in self.folds:
-            block = self.terms.expand(self.codes[rows])
-            others = self.total - self._cross_products(block, rows)
-            fits.append(self._solve(others, len(self.codes) - len(rows), target))
-            held_out[rows] = block @ fits[-1]
+        for rows, products in zip(self.folds, self.products or map(self._cross_products, self.folds), strict=True):
+            fits.append(self._solve(self.total - products, len(self.codes) - len(rows), target))
+            for part, block in self._blocks(rows):
+                held_out[part] = block @ fits[-1]
         return np.mean(fits, axis=0), held_out
 
-    def _cross_products(self, block: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        both = np.column_stack([block, self.targets[rows]])
-        both *= self.roots[rows, None]
-        return both.T @ both
+    def _blocks(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for part in np.array_split(rows, len(rows) // CHUNK_ROWS + 1):
+            yield part, self.terms.expand(self.codes[part]) if self.whole is None else self.whole[part]
+
+    def _cross_products(self, rows: np.ndarray) -> Any:
+        total = 0.0
+        for part, block in self._blocks(rows):
+            both = np.vstack([block.T, self.targets[part].T]) * self.roots[part]
+            total += both @ both.T
+        return total
 
     def _solve(self, products: Any, n_rows: int, target: int) -> np.ndarray:
         families = self.terms.families
@@ -74,7 +85,7 @@ class AdditiveFitter:
         return self.prior.blend(fitted, products, n_rows, self.terms.is_plain, self.terms.is_mark)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(or_plain=True, nogil=True, error_model="numpy")
 def _posterior_mean(products: np.ndarray, n_rows: int, families: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Gibbs sampling. `products` holds the cross-products of the terms and, in the last place, the target."""
     n_terms, n_sizes = len(families), len(VARIANCES)

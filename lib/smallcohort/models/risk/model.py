@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.data.students import deal_folds, student_codes
 from smallcohort.errors import InputError
-from smallcohort.models.risk.additive import AdditiveFitter
+from smallcohort.models.risk.additive import CHUNK_ROWS, AdditiveFitter
 from smallcohort.models.risk.outcome import GradeScale, read_grades, read_outcome, risk_target, weighted_rows
 from smallcohort.models.risk.prior import Prior
 from smallcohort.models.risk.scoring import refuse_grades_as_classes
@@ -26,7 +26,6 @@ from smallcohort.models.risk.trees import blank_codes, pass_on, path_credits, ro
 FOLDS = 10
 FOREST_SHARE, FOREST_SHARE_SD = 0.3, 0.15  # the prior for the forest's share of the blend
 LOG_SLOPE_SD = 0.5  # how far the calibration's slope is expected to stray from what the residuals imply
-CHUNK_ROWS = 8192
 IMPORTANCE_ROWS = 200
 FINEST_WEIGHT = 0.25  # of the mean weight: the forest sees weights as copies of rows
 

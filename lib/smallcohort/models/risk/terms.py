@@ -67,7 +67,9 @@ class Terms:
     def expand(self, codes: np.ndarray) -> np.ndarray:
         """The centred terms: (rows, terms)."""
         single = self._single_terms(codes)
-        return np.column_stack([single, single @ self.sums]) - self.centre
+        terms = np.vstack([single.T, self.sums.T @ single.T]).T
+        terms -= self.centre
+        return terms
 
     def _sums(self, covariance: np.ndarray, single: np.ndarray) -> np.ndarray:
         """Weights, (single terms, sums), for the trends' first principal component and a row's blanks and zeros."""
@@ -82,17 +84,19 @@ class Terms:
         return (weights.T / np.maximum(spread, 1e-6))[:, spread > 1e-6]
 
     def _single_terms(self, codes: np.ndarray) -> np.ndarray:
+        codes = np.asfortranarray(codes)  # with every block stored column by column, stacking them is a plain copy
         trends, blank = self._trends(codes), np.isnan(codes)
-        filled = trends + blank * (trends @ self.from_others)
+        filled = trends + blank * (self.from_others.T @ trends.T).T
         shapes = self._shapes(codes, trends) - self.shape_mean - self.shape_slope * trends[:, self.shaped]
+        bounded = np.tanh(trends)
         blocks = [
             filled,
             shapes / self.shape_unit * ~blank[:, self.shaped],
             blank[:, self.gappy] / YES_NO_UNIT,
-            (codes[:, self.nominal] == self.levels) / YES_NO_UNIT,
-            np.tanh(trends[:, self.left]) * np.tanh(trends[:, self.right]) * 2,
+            (codes[:, self.nominal] == self.levels) * (1 / YES_NO_UNIT),
+            bounded[:, self.left] * bounded[:, self.right] * 2,
         ]
-        return np.column_stack(blocks)
+        return np.vstack([block.T for block in blocks]).T
 
     def effects(self, codes: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         """`expand(codes) @ coefficients`, split by column: (rows, columns)."""
@@ -135,10 +139,10 @@ class Terms:
 
     def _trends(self, codes: np.ndarray) -> np.ndarray:
         trends = [np.interp(column, *curve) for column, curve in zip(codes.T, self.curves, strict=True)]
-        return np.where(np.isnan(codes), 0.0, np.transpose(trends))
+        return np.where(np.isnan(codes), 0.0, np.array(trends).T)
 
     def _shapes(self, codes: np.ndarray, trends: np.ndarray) -> np.ndarray:
-        return np.hstack([np.abs(trends[:, self.bent]), codes[:, self.stepped] <= self.floors])
+        return np.vstack([np.abs(trends[:, self.bent]).T, (codes[:, self.stepped] <= self.floors).T]).T
 
     def _standardise_shapes(self, codes: np.ndarray, trends: np.ndarray) -> None:
         """Take each column's trend out of its shapes, so that a straight line needs no shape."""

@@ -1,9 +1,9 @@
 """RiskModel's forest member, which finds what no sum of single columns can: interactions and thresholds."""
 
 import numpy as np
-from numba import njit
 
 from smallcohort.models.forest import ForestRegressor
+from smallcohort.optional import compiled
 
 TREES = 200
 DRAWN_SHARE = 0.5  # of the students, for each tree
@@ -58,7 +58,7 @@ def root_mean(forest: ForestRegressor) -> float:
     return float(forest.trees_.value[forest.trees_.starts[:-1]].mean())
 
 
-@njit(cache=True, nogil=True)
+@compiled(or_plain=True, nogil=True)
 def _add_steps(
     X: np.ndarray,
     roots: np.ndarray,

@@ -4,11 +4,17 @@ Both take `numbers`, (rows, numeric columns), standardised, and `codes`, (rows, 
 embeddings. Weights start from a NumPy generator, which spares JAX from compiling a sampler for each shape.
 """
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
+
+from smallcohort.optional import loading
+
+with loading("jax"):
+    import jax
+    import jax.numpy as jnp
+    from jax import Array
+
+with loading("equinox"):
+    import equinox as eqx
 
 
 def _uniform(random: np.random.Generator, fan_in: int, *shape: int) -> np.ndarray:

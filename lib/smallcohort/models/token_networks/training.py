@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import jax
 import numpy as np
-import optax
+
+from smallcohort.optional import loading
+
+with loading("jax"):
+    import jax
+    import optax
 
 CHUNK_ROWS = 128  # rows are scored in chunks of one size, so that one compiled function serves any table
 STEPS_BETWEEN_CHECKS = (10, 400)  # an epoch, but within these bounds

@@ -1,12 +1,13 @@
 """A support vector machine for a few hundred rows at most. It solves LIBSVM's problem, in microseconds."""
 
 import numpy as np
-from numba import njit
+
+from smallcohort.optional import compiled
 
 TOLERANCE, MOST_STEPS = 1e-3, 100_000
 
 
-@njit(cache=True)
+@compiled()
 def _solve(kernel: np.ndarray, rows: np.ndarray, positive: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
     """Signed dual weights and the intercept for two classes, by steps on the most violating pair (Keerthi 2001)."""
     weights, residuals = np.zeros(len(rows)), np.empty(len(rows))
@@ -32,7 +33,7 @@ def _solve(kernel: np.ndarray, rows: np.ndarray, positive: np.ndarray, cost: flo
     return weights, (highest + lowest) / 2
 
 
-@njit(cache=True)
+@compiled()
 def pairwise_votes(
     kernel: np.ndarray, y: np.ndarray, n_classes: int, new_kernel: np.ndarray, cost: float
 ) -> np.ndarray:

@@ -1,0 +1,61 @@
+"""Libraries that some machines lack: numba, JAX on Intel Macs, and XGBoost on a Mac without libomp."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+import numpy as np
+
+from smallcohort.errors import MissingLibrary
+
+_REMEDIES = {
+    "jax": "It has no build for Intel Macs. Elsewhere, run: pip install jax equinox optax",
+    "numba": "Run: pip install numba (on an Intel Mac, with Python 3.13 or older)",
+    "xgboost": "On a Mac, run: brew install libomp",
+}
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Put this round the import of a library, so that a failure says what is missing."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "IProgress not found")  # tqdm looks for widgets that we do not use
+            warnings.filterwarnings("ignore", category=PendingDeprecationWarning)
+            yield
+    except (ImportError, OSError, ValueError) as error:  # XGBoost's error for a missing libomp is a ValueError
+        raise _missing((getattr(error, "name", None) or name).partition(".")[0]) from error
+
+
+def _missing(name: str) -> MissingLibrary:
+    remedy = _REMEDIES.get(name, f"Run: pip install {name}")
+    return MissingLibrary(f"This needs {name}, which cannot be loaded here. {remedy}")
+
+
+def compiled(*, or_plain: bool = False, **options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`numba.njit`, cached where a folder can be written. Without numba, only an `or_plain` function runs, slowly."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        try:
+            import numba
+        except ImportError:
+            return _uncompiled(function, or_plain)
+        try:
+            return numba.njit(cache=True, **options)(function)
+        except RuntimeError:  # neither the install nor the home folder is writable
+            return numba.njit(**options)(function)
+
+    return decorate
+
+
+def _uncompiled(function: Callable[..., Any], allowed: bool) -> Callable[..., Any]:
+    @wraps(function)
+    def plain(*arguments: Any) -> Any:
+        if not allowed:
+            raise _missing("numba")
+        with np.errstate(over="ignore"):  # the random numbers rely on integers that wrap round
+            return function(*arguments)
+
+    return plain
