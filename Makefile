@@ -4,12 +4,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(if $(filter .venv,$(VENV)),.venv/.ready)
 FORMAT ?= png
+INSTALL := $(BIN)/python -m pip install --quiet --prefer-binary --constraint constraints.txt --editable
 
 ifneq ($(wildcard ../shared/data),)
 export SMALLCOHORT_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: help demo all test figures lab site bench clean
+.PHONY: help demo all test figures lab site site-tools bench clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  make %-8s %s\n", $$1, $$2}' Makefile
@@ -20,7 +21,7 @@ demo: $(READY) ## Run every notebook on the simulated school, into build/demo/ (
 all: $(READY) ## Run every notebook on the public data, rewriting notebooks/, results/ and figures/
 	$(BIN)/smallcohort run $(ARGS)
 
-test: $(READY) ## Lint, check types and run the tests (no download)
+test: site-tools ## Lint, check types and run the tests (no download)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -33,7 +34,7 @@ figures: $(READY) ## Redraw every figure from results/ (FORMAT=pdf for PDF)
 lab: $(READY) ## Open the notebooks in JupyterLab
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab $(ARGS)
 
-site: $(READY) ## Build static pages of the notebooks in build/site/
+site: site-tools ## Build the findings, the notebooks and the manual as web pages, in build/site/
 	$(BIN)/smallcohort site
 
 bench: $(READY) ## Run the benchmarks and print every ratio (ARGS=NAME for one, ARGS=saved to print the last)
@@ -42,7 +43,10 @@ bench: $(READY) ## Run the benchmarks and print every ratio (ARGS=NAME for one, 
 clean: ## Drop the cache and build/
 	rm -rf .cache build
 
+site-tools: $(READY)
+	@$(BIN)/python -c "import latex2mathml, myst_nb, sphinx_book_theme" 2>/dev/null || $(INSTALL) ".[site]"
+
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[test]"
+	$(INSTALL) ".[test]"
 	touch $@

@@ -6,64 +6,64 @@ channels:
 dependencies:
   - python>=3.11
   - pip
-  - cloudpickle
-  - dask-core
-  - distributed
-  - equinox
-  - filelock
-  - hypothesis
-  - imbalanced-learn
-  - import-linter
-  - ipykernel
-  - ipython
-  - jax
-  - jinja2
-  - joblib
-  - jupyter_client
-  - jupyterlab
-  - latex2mathml
-  - lime
-  - markupsafe
-  - matplotlib-base
-  - mistune
-  - mypy
-  - nbclient
-  - nbconvert
-  - nbformat
-  - numba
-  - numpy
-  - openpyxl
-  - optax
+  - cloudpickle>=3.1
+  - dask-core>=2025.5
+  - distributed>=2025.5
+  - docutils>=0.21
+  - equinox>=0.13
+  - filelock>=3.16
+  - hypothesis>=6.130
+  - imbalanced-learn>=0.14.1
+  - import-linter>=2.3
+  - ipykernel>=6.29.5
+  - ipython>=8.30
+  - jax>=0.7
+  - jinja2>=3.1.6
+  - joblib>=1.5
+  - jupyter_client>=8.6
+  - jupyterlab>=4.3
+  - latex2mathml>=3.77
+  - lime>=0.2.0.1
+  - markupsafe>=3
+  - matplotlib-base>=3.10
+  - mypy>=1.15
+  - myst-nb>=1.3
+  - nbclient>=0.10
+  - nbformat>=5.10
+  - numba>=0.63
+  - numpy>=2.2
+  - openpyxl>=3.1.5
+  - optax>=0.2.6
   - pandas>=3
-  - papermill
-  - pooch
-  - psutil
-  - pyarrow
-  - pygments
-  - pytest
-  - pytest-xdist
-  - pyyaml
-  - rdata
-  - ruff
+  - papermill>=2.6
+  - pooch>=1.8.2
+  - psutil>=6.1
+  - pyarrow>=19
+  - pytest-xdist>=3.6
+  - pytest>=8.3
+  - pyyaml>=6.0.2
+  - rdata>=1
+  - ruff>=0.12
   - scikit-learn>=1.8
-  - scikit-posthocs
-  - scipy
-  - seaborn
-  - shap
-  - statsmodels
-  - threadpoolctl
-  - tomli-w
-  - tqdm
-  - xlrd
+  - scikit-posthocs>=0.11.4
+  - scipy>=1.16
+  - seaborn>=0.13.2
+  - shap>=0.50
+  - sphinx-book-theme>=1.1.4
+  - sphinx>=8.1
+  - statsmodels>=0.14.6
+  - threadpoolctl>=3.5
+  - tomli-w>=1.1
+  - tqdm>=4.67
+  - xlrd>=2.0.1
   - pip:
       # conda-forge's builds of these may pull in CUDA.
-      - catboost
-      - xgboost-cpu; sys_platform != 'darwin'
-      - xgboost; sys_platform == 'darwin'
-      # Not in conda-forge under these names.
-      - boruta
-      - playwright
-      # Newer than conda-forge's.
+      - catboost>=1.2.8
+      - xgboost-cpu>=3.1; sys_platform != 'darwin'
+      - xgboost>=3.1; sys_platform == 'darwin'
+      # Not in conda-forge under these names, or too old there.
+      - boruta>=0.4.3
       - chardet>=7.8
       - python-calamine>=0.12
+      - playwright>=1.50
       - -e .

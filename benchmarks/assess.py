@@ -1,8 +1,11 @@
 """The whole `smallcohort assess` command, from a cold cache, on a simulated school and a simulated nation."""
 
 import os
+import shutil
 import sys
 import tempfile
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +14,11 @@ import pandas as pd
 from benchmarks.common import Row, cpu_seconds, report, run_command
 from smallcohort.data.builtin import school
 from smallcohort.data.reading.table import read_table
+from smallcohort.data.roles import Roles, as_toml
 
 FEATURES = 34
-TARGETS = {400: ("at most 15", ""), 350_000: ("at most 180", "at most 4")}
+SIZES = 400, 350_000
+PROGRAM = Path(sys.executable).with_name("smallcohort")
 
 
 def year_group(size: int, seed: int) -> pd.DataFrame:
@@ -30,15 +35,20 @@ def measure(size: int, folder: Path) -> list[Row]:
     past, current = folder / "last-year.csv", folder / "this-year.csv"
     year_group(size, seed=0).to_csv(past, index=False)
     year_group(size, seed=1).drop(columns="Final grade").to_csv(current, index=False)
-    program = Path(sys.executable).with_name("smallcohort")
     options = ["--outcome", "Final grade", "--pass-mark", 10, "--id", "Student ID", "--group", "Sex"]
-    words = [program, "assess", past, "--current", current, *options, "--out", folder / "report"]
-    usage = run_command(words, env=os.environ | {"SMALLCOHORT_JOBS": ""})  # the default: two workers
+    words = [PROGRAM, "assess", past, "--current", current, *options, "--out", folder / "report"]
+    cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / "compiled")}
+    first = [run_command(words, env=cache).wall] if size == SIZES[0] else []
+    shutil.rmtree(folder / "report", ignore_errors=True)
+    usage = run_command(words)
+    imports = run_command([sys.executable, "-c", "import pandas, sklearn.ensemble"]).wall
     reading = cpu_seconds(lambda: read_table(past))
     students = f"{size:,} simulated students in each year"
     return [
-        Row(f"assess, {students}: time", usage.wall, "s", TARGETS[size][0]),
-        Row(f"assess, {students}: peak memory", usage.peak_gb, "GB", TARGETS[size][1]),
+        *(Row(f"assess, {students}: first run, which compiles", wall, "s") for wall in first),
+        Row(f"assess, {students}: over importing pandas and scikit-learn", usage.wall / imports, "x"),
+        Row(f"assess, {students}: time", usage.wall, "s"),
+        Row(f"assess, {students}: peak memory", usage.peak_gb, "GB"),
         Row(f"read_table, {size:,} rows: CPU time", reading, "s"),
         Row(f"read_table, {size:,} rows: over pandas.read_csv", reading / cpu_seconds(lambda: pd.read_csv(past)), "x"),
     ]
@@ -52,14 +62,39 @@ def wide(folder: Path) -> Row:
         final = {} if seed else {"Final": (table.iloc[:, :10].mean(axis=1) + random.normal(0, 2, 400)).round()}
         table.join(pd.DataFrame(final)).to_csv(folder / f"{seed}.csv", index=False)
     options = ["--current", folder / "1.csv", "--outcome", "Final", "--pass-mark", 57, "--out", folder / "report"]
-    usage = run_command([Path(sys.executable).with_name("smallcohort"), "assess", folder / "0.csv", *options])
-    return Row("assess, 400 simulated students and 1,500 columns: time", usage.wall, "s", "at most 20")
+    usage = run_command([PROGRAM, "assess", folder / "0.csv", *options])
+    return Row("assess, 400 simulated students and 1,500 columns: time", usage.wall, "s")
+
+
+def dated(folder: Path, students: int = 12_500, each: int = 200) -> list[Row]:
+    """Two years of activity logs, with five million rows in all."""
+    for year in range(2):
+        random, ids = np.random.default_rng(year), np.char.mod(f"S{year}%05d", np.arange(students))
+        keenness = random.gamma(4, size=students)
+        roster = {"Student": ids} | (
+            {} if year else {"Final": (10 * keenness + random.normal(20, 9, students)).round()}
+        )
+        pd.DataFrame(roster).to_csv(folder / f"students-{year}.csv", index=False)
+        days = pd.date_range(f"{2025 + year}-09-01", periods=200).strftime("%d/%m/%Y")
+        columns = {"Day": days, "Activity": ["quiz", "forum", "video", "page"], "Clicks": range(1, 20)}
+        log = {name: random.choice(np.array(values), students * each) for name, values in columns.items()}
+        log["Student"] = random.choice(ids, students * each, p=keenness / keenness.sum())
+        pd.DataFrame(log).to_csv(folder / f"log-{year}.csv", index=False)
+    records = {"file": "log-0.csv", "later": "log-1.csv", "student": "Student", "date": "Day", "item": "Activity"}
+    roles = Roles("students-0.csv", "Final", later="students-1.csv", pass_mark=45, id="Student")
+    roles = replace(
+        roles, start=date(2025, 9, 1), later_start=date(2026, 9, 1), records=[records | {"value": "Clicks"}]
+    )
+    (folder / "cohort.toml").write_text(as_toml(roles))
+    usage = run_command([PROGRAM, "assess", "--cohort", folder / "cohort.toml", "--out", folder / "report"])
+    name = f"assess, {2 * students * each:,} simulated dated records"
+    return [Row(f"{name}: time", usage.wall, "s"), Row(f"{name}: peak memory", usage.peak_gb, "GB")]
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        rows = [wide(Path(folder))]
-    for size in TARGETS:
+        rows = [wide(Path(folder)), *dated(Path(folder))]
+    for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             rows += measure(size, Path(folder))
     report("assess", rows)

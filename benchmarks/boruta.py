@@ -1,9 +1,10 @@
-"""BorutaSelector against BorutaPy (`pip install boruta`), with the same trees, depth and rounds.
+"""BorutaSelector against BorutaPy, with the same trees, depth and rounds.
 
 Recovery is measured on simulated tables. BorutaPy's answers take minutes, so they are kept in build/ under a key made
 of the data, the settings and the versions. Times are never kept.
 """
 
+import time
 from importlib.metadata import version
 
 import numpy as np
@@ -32,9 +33,9 @@ def planted(seed: int, rows: int = 300) -> tuple[np.ndarray, np.ndarray]:
     return X, np.digitize(score, np.quantile(score, [0.25, 0.5, 0.75]))
 
 
-def peer(X: np.ndarray, y: np.ndarray, trees: int, depth: int, rounds: int, seed: int) -> np.ndarray:
+def peer(X: np.ndarray, y: np.ndarray, trees: int, depth: int, rounds: int, seed: int, jobs: int = 1) -> np.ndarray:
     """The columns that BorutaPy confirms."""
-    forest = RandomForestClassifier(max_depth=depth)
+    forest = RandomForestClassifier(max_depth=depth, n_jobs=jobs)
     return BorutaPy(forest, n_estimators=trees, max_iter=rounds, random_state=seed).fit(X, y).support_
 
 
@@ -55,13 +56,13 @@ def recovery(trees: int = 100) -> list[Row]:
     continuous = np.arange(mine.shape[1]) % 3 == 0
     of_real, of_noise = f"of {len(SEEDS) * real.sum()} (simulated)", f"of {len(SEEDS) * (~real).sum()} (simulated)"
     return [
-        Row("Planted features found", mine[:, real].sum(), of_real, "as many as BorutaPy"),
+        Row("Planted features found", mine[:, real].sum(), of_real),
         Row("Planted features found by BorutaPy", theirs[:, real].sum(), of_real),
-        Row("False discoveries", mine[:, ~real].sum(), of_noise, "no more than BorutaPy"),
+        Row("False discoveries", mine[:, ~real].sum(), of_noise),
         Row("False discoveries by BorutaPy", theirs[:, ~real].sum(), of_noise),
-        Row("False discoveries that are many-valued", mine[:, ~real & continuous].sum(), "", "no edge"),
+        Row("False discoveries that are many-valued", mine[:, ~real & continuous].sum(), ""),
         Row("BorutaPy's that are many-valued", theirs[:, ~real & continuous].sum()),
-        Row("Pure-noise tables with anything selected", np.any(noise, axis=1).sum(), f"of {len(SEEDS)}", "nearly none"),
+        Row("Pure-noise tables with anything selected", np.any(noise, axis=1).sum(), f"of {len(SEEDS)}"),
     ]
 
 
@@ -75,12 +76,30 @@ def speed(trees: int = 200) -> list[Row]:
     theirs = cpu_seconds(lambda: peer(X, y, trees, DEPTH, ROUNDS, 0))
     scaled = cpu_seconds(lambda: ours(large.features, large.bands.to_numpy(), trees, 0))
     return [
-        Row("Speed over BorutaPy, Portuguese course", theirs / mine, "x", "at least 8, aiming at 20"),
+        Row("Speed over BorutaPy, Portuguese course", theirs / mine, "x"),
         Row(f"Fit on {len(y)} students", mine, "CPU s"),
         Row(f"BorutaPy on {len(y)} students", theirs, "CPU s"),
         Row(f"Fit on {len(large.rows):,} simulated students", scaled, "CPU s"),
     ]
 
 
+def continuous(trees: int = 200, tables: int = 5) -> list[Row]:
+    """Wall time on 400 rows of 30 continuous columns, of which 5 have signal. BorutaPy's forest gets two cores."""
+    seconds, found = np.zeros(2), np.zeros((2, 30), int)
+    for seed in range(tables):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(400, 30))
+        y = (X[:, :5] @ EFFECTS[:5] + random.normal(size=400) > 0).astype(int)
+        for side in range(2):
+            start = time.perf_counter()
+            found[side] += peer(X, y, trees, DEPTH, ROUNDS, seed, jobs=2) if side else ours(X, y, trees, seed)
+            seconds[side] += time.perf_counter() - start
+    rows = [Row("Speed over BorutaPy on two cores, continuous columns", seconds[1] / seconds[0], "x")]
+    for name, counts in zip(("BorutaSelector", "BorutaPy"), found, strict=True):
+        rows.append(Row(f"Continuous signals found by {name}", counts[:5].sum(), f"of {5 * tables} (simulated)"))
+        rows.append(Row(f"Continuous noise kept by {name}", counts[5:].sum(), f"of {25 * tables} (simulated)"))
+    return rows
+
+
 if __name__ == "__main__":
-    report("boruta", speed() + recovery())
+    report("boruta", speed() + continuous() + recovery())

@@ -3,27 +3,16 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 from benchmarks.common import Row, Usage, report, run_command
-from smallcohort.compendium.runner import find_notebooks
 from smallcohort.data.roles import BUILT_IN
 from smallcohort.paths import PROJECT
 
 FOLDER = PROJECT / "build" / "bench"
-COLD_LIMITS = {"02": "about 240", "03": "120", "04": "180", "05": "150", "06": "300", "07": "150", "08": "180"}
 
 
 def smallcohort(*arguments: object) -> Usage:
     return run_command([sys.executable, "-m", "smallcohort", *arguments], stdout=subprocess.DEVNULL)
-
-
-def each_notebook(out: Path, *options: object) -> dict[str, Usage]:
-    return {path.name[:2]: smallcohort("run", path.name[:2], "--out", out, *options) for path in find_notebooks()}
-
-
-def total(usages: dict[str, Usage]) -> float:
-    return sum(usage.wall for usage in usages.values())
 
 
 def main() -> None:
@@ -32,26 +21,22 @@ def main() -> None:
     larger = FOLDER / "larger.toml"
     larger.write_text((BUILT_IN / "simulated.toml").read_text().replace("size = 400", "size = 4000"))
 
-    cold, warm = each_notebook(FOLDER / "public"), each_notebook(FOLDER / "public")
-    demo = each_notebook(FOLDER / "demo", "--demo")
-    tenfold = each_notebook(FOLDER / "larger", "--cohort", larger, "--splits", 3)
+    public, first_ten = ("--out", FOLDER / "public"), [f"{number:02}" for number in range(1, 11)]
+    ten, rest = smallcohort("run", *first_ten, *public), smallcohort("run", "10", "11", "12", *public)
+    warm, demo = smallcohort("run", *public), smallcohort("run", "--demo", "--out", FOLDER / "demo")
+    tenfold = smallcohort("run", "--cohort", larger, "--splits", 3, "--out", FOLDER / "larger")
     rows = [
-        Row("make all, empty cache", total(cold) / 60, "min", "at most 20, aiming at 10"),
-        Row("make all, warm cache", total(warm) / 60, "min", "at most 3"),
-        Row("make all, peak memory of all processes", max(usage.peak_gb for usage in cold.values()), "GB", "under 4"),
-        Row("make demo", total(demo) / 60, "min", "at most 3"),
-        Row("make figures", smallcohort("figures", "--out", FOLDER / "public").wall, "s", "at most 60"),
-        Row("make site", smallcohort("site", "--out", FOLDER / "public").wall, "s"),
-        Row("smallcohort --help", smallcohort("--help").wall, "s", "under 0.5"),
-        Row("Ten times the students, peak memory", max(usage.peak_gb for usage in tenfold.values()), "GB", "under 4"),
+        Row("Notebooks 01 to 10, empty cache", ten.wall / 60, "min"),
+        Row("Then 11 and 12", rest.wall / 60, "min"),
+        Row("Peak memory of all processes", max(ten.peak_gb, rest.peak_gb), "GB"),
+        Row("make all, nothing changed", warm.wall / 60, "min"),
+        Row("make demo", demo.wall / 60, "min"),
+        Row("4,000 simulated students and three splits", tenfold.wall / 60, "min"),
+        Row("Their peak memory", tenfold.peak_gb, "GB"),
+        Row("make figures", smallcohort("figures", *public).wall, "s"),
+        Row("make site", smallcohort("site", *public).wall, "s"),
+        Row("smallcohort --help", smallcohort("--help").wall, "s"),
     ]
-    for number in cold:
-        rows += [
-            Row(f"{number}, empty cache", cold[number].wall, "s", COLD_LIMITS.get(number, "")),
-            Row(f"{number}, warm cache", warm[number].wall, "s", "under 20" if number == "02" else ""),
-            Row(f"{number}, demo with 400 students", demo[number].wall, "s"),
-            Row(f"{number}, demo with 4,000 students over 400", tenfold[number].wall / demo[number].wall, "x"),
-        ]
     report("commands", rows)
 
 

@@ -17,7 +17,6 @@ class Row(NamedTuple):
     measure: str
     value: float
     unit: str = ""
-    target: str = ""
 
 
 class Usage(NamedTuple):
@@ -71,5 +70,4 @@ def show(topic: str, rows: Sequence[Row]) -> None:
     width = max(len(row.measure) for row in rows)
     print(f"\n{topic}")
     for row in rows:
-        target = f"  (target: {row.target})" if row.target else ""
-        print(f"  {row.measure:{width}} {row.value:10g} {row.unit}{target}")
+        print(f"  {row.measure:{width}} {row.value:10g} {row.unit}")

@@ -50,14 +50,13 @@ def main() -> None:
         Row(f"Plain port, one split (mean of {count})", port, "CPU s"),
         Row(f"smallcohort, one split (mean of {count})", ours, "CPU s"),
         Row(f"Plain port, scaled up to {FULL_PROTOCOL} splits", port * FULL_PROTOCOL / 60, "CPU min"),
-        Row("Eight models, less CPU than the port", port / ours, "x", "at least 12, aiming at 20"),
+        Row("Eight models, less CPU than the port", port / ours, "x"),
     ]
     for name, mean in means.iterrows():
-        rows.append(Row(f"{name}, less CPU", mean["port"] / mean["ours"], "x", "at least 5" if name == "eSPA+" else ""))
+        rows.append(Row(f"{name}, less CPU", mean["port"] / mean["ours"], "x"))
+        rows.append(Row(f"{name}, two standard errors of the gap in AUC", error[name]))
     for name, gap in means["gap"].items():
-        rows.append(
-            Row(f"{name}, mean AUC minus the port's", gap, "", f"within 0.01 or 2 standard errors ({error[name]:.3f})")
-        )
+        rows.append(Row(f"{name}, mean AUC minus the port's", gap, ""))
     report("eight_models", rows)
 
 

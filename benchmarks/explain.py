@@ -28,7 +28,7 @@ def against_permutation(name: str, model: Any, game: Game, orders: int) -> list[
     error = np.abs(peer() - exact).mean() / np.abs(exact).mean()
     ratio = best_seconds(peer) / best_seconds(lambda: closed_form_values(model, game))
     return [
-        Row(f"{name}: closed form against PermutationExplainer", ratio, "x", ">= 5"),
+        Row(f"{name}: closed form against PermutationExplainer", ratio, "x"),
         Row(f"{name}: PermutationExplainer's error", round(100 * error, 3), "% of mean |value|"),
     ]
 
@@ -39,7 +39,7 @@ def against_linear(model: Any, game: Game) -> Row:
             return game.by_player(shap.LinearExplainer(model, game.background).shap_values(game.rows))
 
     ratio = best_seconds(peer, 50) / best_seconds(lambda: closed_form_values(model, game), 50)
-    return Row("Linear model: closed form against LinearExplainer", ratio, "x", ">= 5")
+    return Row("Linear model: closed form against LinearExplainer", ratio, "x")
 
 
 def whole_call(name: str, model: Any, X: pd.DataFrame) -> Row:

@@ -1,13 +1,8 @@
-"""Whether the early warning's figures hold in a new year: on real year groups, and on simulated ones.
+"""Whether the early warning's figures hold in a new year: on real year groups, and on simulated ones."""
 
-The Edinburgh files are read from `schools/` in the folder that SMALLCOHORT_DATA names, and skipped if they are absent.
-"""
-
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import Row, report
 from smallcohort import EarlyWarning, load_cohort
+from smallcohort.data.builtin import edinburgh as builtin
 from smallcohort.data.builtin import school
 from smallcohort.errors import Unsuitable
 from smallcohort.warning import fairness
@@ -35,23 +31,11 @@ def oulad() -> Iterator[Pair]:
 
 def edinburgh() -> Iterator[Pair]:
     """From the entry test's total to each first-year course, in consecutive year groups. Below 50 counts as at risk."""
-    folder = Path(os.environ.get("SMALLCOHORT_DATA", "")) / "schools"
-    if not (folder / "edin-results.csv").exists():
-        return
-    results, years = pd.read_csv(folder / "edin-results.csv"), []
-    for year in range(2013, 2018):
-        test = pd.read_csv(folder / f"edin-test-{year}.csv", na_values="-").rename(columns={"Grade.100.00": "Total"})
-        test = test.iloc[int(year < 2017) :].dropna(subset="Total").drop_duplicates("AnonID")[["AnonID", "Total"]]
-        years.append(test.merge(results[results["year"].str.startswith(str(year))]).rename(columns={"Total": "Entry"}))
-    later = pd.read_csv(folder / "fac-students.csv").rename(
-        columns={"Pre": "Entry", "ILA": "spec_ILA", "CAP": "spec_CAP"}
-    )
-    years += [group for _, group in later.groupby("cohort")]
-    for course in results.columns[2:]:
-        tables = [year.reindex(columns=["Entry", course]).dropna() for year in years]
-        for past, current in pairwise(tables):
-            if min(len(past), len(current)) >= 50:
-                yield EarlyWarning(course, pass_mark=50), past, current
+    table = builtin.calculus()
+    for course in ("Linear algebra", "Calculus"):
+        years = [rows[["Entry test", course]].dropna() for _, rows in table.groupby("Year")]
+        for past, current in pairwise(years):
+            yield EarlyWarning(course, pass_mark=50), past, current
 
 
 def assessed(pairs: Iterator[Pair]) -> Iterator[tuple[Assessment, pd.Series]]:
@@ -75,8 +59,6 @@ def real_years(name: str, pairs: Iterator[Pair]) -> list[Row]:
         held.append(
             [line.precision_low <= precision <= line.precision_high, line.recall_low <= recall <= line.recall_high]
         )
-    if not held:
-        return []
     hits, reach = np.sum(held, axis=0)
     return [
         Row(f"{name}: hits inside their 95% range", hits, f"of {len(held)} new years"),
@@ -98,8 +80,8 @@ def grade_ranges(name: str, pairs: Iterator[Pair]) -> list[Row]:
         for found, grade in assessed(pairs)
     )
     return [
-        Row(f"Grade ranges, {name}: all students", 100 * rows["inside"].mean(), "%", "about 90"),
-        Row(f"Grade ranges, {name}: flagged students", 100 * rows.query("flagged")["inside"].mean(), "%", "about 90"),
+        Row(f"Grade ranges, {name}: all students", 100 * rows["inside"].mean(), "%"),
+        Row(f"Grade ranges, {name}: flagged students", 100 * rows.query("flagged")["inside"].mean(), "%"),
     ]
 
 
@@ -108,9 +90,7 @@ def random_groups(size: int, levels: int) -> Row:
     groups = {f"Group {number}": random.integers(levels, size=size).astype(str) for number in range(400)}
     found = EarlyWarning("Final grade", 10, group=list(groups)).assess(past.join(pd.DataFrame(groups))).found
     warned = [bool(fairness.gaps(rows)) for _, rows in found.audit.groupby("column")]
-    return Row(
-        f"Random groupings of {levels} that draw a warning, {size} students", 100 * np.mean(warned), "%", "at most 5"
-    )
+    return Row(f"Random groupings of {levels} that draw a warning, {size} students", 100 * np.mean(warned), "%")
 
 
 def changed_years(size: int, draws: int = 40) -> list[Row]:
@@ -147,6 +127,6 @@ if __name__ == "__main__":
         rows = real_years("Open University", oulad()) + real_years("Edinburgh", edinburgh())
         for cohort, size in ("simulated", 60), ("mathematics", 60), ("portuguese", 60), ("mathematics", 150):
             rows += grade_ranges(f"{size} past students, {cohort}", drawn(cohort, size))
-        rows += grade_ranges("Edinburgh's next year", edinburgh()) if any(edinburgh()) else []
+        rows += grade_ranges("Edinburgh's next year", edinburgh())
         rows += [random_groups(120, 2), random_groups(400, 4), random_groups(1000, 12)]
         report("new_year", rows + [row for size in (1, 5, 12, 100) for row in changed_years(size)])

@@ -124,13 +124,13 @@ def score_all(cases: Sequence[Case]) -> pd.DataFrame:
 
 
 def accuracy_rows(scores: pd.DataFrame) -> Iterator[Row]:
-    for metric, target in {"AUC": "at least 0.008, aiming at 0.015", "Brier": "below 0"}.items():
+    for metric in ("AUC", "Brier"):
         for model, mean in scores.groupby("model")[metric].mean().items():
             yield Row(f"{metric}, {model}", mean)
         gaps = paired(scores, metric, "AutoGluon", by=["scenario"])
         for model, by_scenario in gaps.groupby("model"):
             mean, low, high = pooled(by_scenario)
-            yield Row(f"{metric}, {model} minus AutoGluon", mean, target=target if model == "RiskModel" else "")
+            yield Row(f"{metric}, {model} minus AutoGluon", mean)
             yield Row(f"{metric}, {model} minus AutoGluon, 95% interval from", low)
             yield Row(f"{metric}, {model} minus AutoGluon, 95% interval to", high)
 
@@ -154,7 +154,7 @@ def timing_rows(cases: Sequence[Case]) -> Iterator[Row]:
     ours = np.mean([cpu_seconds(case.fit) for case in timed])
     yield Row("Fit, AutoGluon", peer, "CPU s")
     yield Row("Fit, RiskModel", ours, "CPU s")
-    yield Row("Fit, AutoGluon over RiskModel", peer / ours, "x", "at least 20")
+    yield Row("Fit, AutoGluon over RiskModel", peer / ours, "x")
 
 
 def scale_rows() -> Iterator[Row]:

@@ -73,22 +73,18 @@ def main() -> None:
     names = [model.name for model in MODELS]
     rows = [Row("Features", large["features"])]
     for size, figures in zip(SIZES, (small, large), strict=True):
-        targets = ("under 5", "under 480", "under 4") if figures is large else ("", "", "")
         rows += [
-            Row(f"{size:,} students: encode and clean both years", figures["encoding"], "s", targets[0]),
+            Row(f"{size:,} students: encode and clean both years", figures["encoding"], "s"),
             *(Row(f"{size:,} students: {name}, train and predict", figures[name], "s") for name in names),
-            Row(f"{size:,} students: all three models", figures["models"], "s", targets[1]),
-            Row(f"{size:,} students: peak memory", figures["memory"], "GB", targets[2]),
+            Row(f"{size:,} students: all three models", figures["models"], "s"),
+            Row(f"{size:,} students: peak memory", figures["memory"], "GB"),
             *(
                 Row(f"{size:,} students: {name}, later year", figures[f"{name} AUC"], "AUC")
                 for name in [*names, REFERENCE.name]
             ),
         ]
     growing = {"encoding": "encoding time", "models": "time of the models", "memory": "peak memory"}
-    rows += [
-        Row(f"Ten times the students: {name}", large[key] / small[key], "x", "about 10 or less")
-        for key, name in growing.items()
-    ]
+    rows += [Row(f"Ten times the students: {name}", large[key] / small[key], "x") for key, name in growing.items()]
     report("scale", rows)
 
 

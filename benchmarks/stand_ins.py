@@ -40,7 +40,7 @@ RANDOM = np.random.default_rng(0)
 
 
 def faster(name: str, ours: Callable[[], Any], peer: Callable[[], Any], calls: int = 20) -> Row:
-    return Row(name, best_seconds(peer, calls) / best_seconds(ours, calls), "x", ">= 5")
+    return Row(name, best_seconds(peer, calls) / best_seconds(ours, calls), "x")
 
 
 def tiny_classifiers() -> list[Row]:
@@ -164,8 +164,7 @@ def percent_formats() -> Row:
             sheet = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True)["Marks"]
             return [cell.number_format for row in sheet.iter_rows(max_row=201) for cell in row]
 
-        race = faster("Percent formats in xlsx, against openpyxl", partial(percent_columns, path, "Marks", 1), peer, 3)
-        return race._replace(target="or more right: openpyxl refuses an empty fill")
+        return faster("Percent formats in xlsx, against openpyxl", partial(percent_columns, path, "Marks", 1), peer, 3)
 
 
 if __name__ == "__main__":

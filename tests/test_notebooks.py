@@ -1,4 +1,4 @@
-"""The ten notebooks: as committed, and as a reader runs and changes them."""
+"""The notebooks: as committed, and as a reader runs and changes them."""
 
 import re
 from types import SimpleNamespace

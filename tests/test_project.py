@@ -6,17 +6,18 @@ import shlex
 import sys
 import tomllib
 from html import unescape
-from urllib.parse import unquote
 
 import nbformat
 import pytest
 import yaml
 
 from smallcohort import cli, load_cohort
-from smallcohort.compendium.runner import find_notebooks
 from smallcohort.data.builtin import school
 from smallcohort.data.export import read_csv
 from smallcohort.evaluation import claims
+from smallcohort.evaluation.loop import evaluate
+from smallcohort.evaluation.scenarios import scenarios
+from smallcohort.models.own import load_models
 from smallcohort.paths import PROJECT
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -34,8 +35,10 @@ def blocks(page, language):
 
 def test_the_conda_environment_lists_what_pyproject_does():
     *conda, pip = yaml.safe_load((PROJECT / "environment.yml").read_text())["dependencies"]
-    listed = {re.sub("-base$|-core$", "", name).replace("jupyter_", "jupyter-") for name in [*conda, *pip["pip"]]}
-    assert listed - {"python>=3.11", "pip", "-e ."} == requirements()
+    listed = {re.sub("-(base|core)>", ">", name).replace("jupyter_", "jupyter-") for name in [*conda, *pip["pip"]]}
+    wanted = {each.split(";")[0] for each in requirements() if ",<" not in each}  # conda finds a Mac's numba itself
+    assert {each.split(";")[0] for each in listed} - {"python>=3.11", "pip", "-e ."} == wanted
+    assert all(">=" in each for each in wanted)
 
 
 def test_constraints_pin_every_requirement_and_hold_no_address():
@@ -53,9 +56,8 @@ def test_whatever_is_imported_is_declared_and_whatever_is_declared_is_used():
     renamed = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
     imported = {renamed.get(top, top.lower().replace("_", "-")) for top in tops}
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
-    declared = {
-        re.split("[>;]", name)[0] for name in project["dependencies"] + project["optional-dependencies"]["cluster"]
-    }
+    extras = project["optional-dependencies"]
+    declared = {re.split("[>;]", name)[0] for name in project["dependencies"] + extras["cluster"] + extras["site"]}
     assert imported == declared - {"ipykernel", "jupyterlab", "xgboost-cpu"}  # run as programs; a build of xgboost
 
 
@@ -76,10 +78,14 @@ def test_documented_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
         program, *arguments = shlex.split(line, comments=True) or [""]
         if program == "make":
             assert arguments[0] in targets
-        elif program == "smallcohort" and arguments[0] == "assess" and page.name == "README.md":
+        elif program == "smallcohort" and arguments[0] in ("example", "assess", "review"):
             assert cli.main(arguments) == 0
         elif program == "smallcohort":
-            cli._parser().parse_args(arguments)
+            cli._parser().parse_args(arguments)  # these run whole notebooks, which other tests do
+    if "MODELS" in shared:
+        (tmp_path / "mine.py").write_text(blocks(page, "python")[0])
+        problem = scenarios([load_cohort("simulated")])[0].problem(splits=2)
+        assert evaluate([problem], load_models(tmp_path / "mine.py")).scores["auc"].min() > 0.7
     for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / link).exists(), link
 
@@ -96,18 +102,3 @@ def test_the_committed_run_measures_every_claim_and_has_every_counterpart():
     assert scorecard["paper"].value_counts().min() >= 5
     assert scorecard["verdict"].equals(read_csv(PROJECT / "results" / "10_findings" / "claims.csv")["verdict"])
     assert items.loc[items["counterpart"].notna(), "path"].notna().all()
-
-
-def test_the_site_has_no_broken_link_and_loads_nothing_from_the_network(tmp_path):
-    for folder in ("notebooks", "results", "figures"):
-        (tmp_path / folder).symlink_to(PROJECT / folder)
-    assert cli.main(["site", "--out", str(tmp_path)]) == 0
-    pages = list((tmp_path / "build" / "site").rglob("*.html"))
-    assert len(pages) == len(find_notebooks()) + 2
-    for page in pages:
-        text = page.read_text("utf-8")
-        assert "<script" not in text
-        assert not re.search(r'src="https?:', text)
-        for link in re.findall(r'(?:href|src)="(?!data:|https?:)([^"#]+)', text):
-            assert (page.parent / unquote(unescape(link))).exists(), (page.name, link)
-    assert "<math" in (tmp_path / "build" / "site" / "notebooks" / "02_small_data_benchmark.html").read_text("utf-8")

@@ -165,7 +165,7 @@ def latex(table: Path, digits: int) -> None:
 
 
 def site(out: Path) -> None:
-    """Build static pages of the executed notebooks, with a figure gallery."""
+    """Build web pages of the findings, the executed notebooks and the manual."""
     from smallcohort.compendium.site import build_site
 
     print(f"Open {build_site(out.resolve())}")

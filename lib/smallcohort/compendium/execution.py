@@ -63,7 +63,8 @@ def execute(
         if cell.cell_type == "code":
             cell.outputs = []
 
-    with tempfile.TemporaryDirectory() as scratch, _progress(source.stem, Path(scratch) / "status") as status:
+    temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # Windows may hold a dying kernel's file
+    with temporary as scratch, _progress(source.stem, Path(scratch) / "status") as status:
         # Only the notebook's code and the progress text pass through the temporary folder, never its output.
         nbformat.write(nbformat.from_dict(notebook), copy := Path(scratch) / source.name)
         variables = {"SMALLCOHORT_OUT": str(folder), "SMALLCOHORT_PROGRESS": str(status), **environment}
