@@ -54,9 +54,9 @@ def main() -> None:
     ]
     for name, mean in means.iterrows():
         rows.append(Row(f"{name}, less CPU", mean["port"] / mean["ours"], "x"))
-        rows.append(Row(f"{name}, two standard errors of the gap in AUC", error[name]))
     for name, gap in means["gap"].items():
-        rows.append(Row(f"{name}, mean AUC minus the port's", gap, ""))
+        rows.append(Row(f"{name}, mean AUC minus the port's", gap))
+        rows.append(Row(f"{name}, two standard errors of that", error[name]))
     report("eight_models", rows)
 
 
