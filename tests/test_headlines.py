@@ -13,6 +13,43 @@ def result(notebook, name):
     return pd.read_csv(path)
 
 
+def latest_mark():
+    gains = result("11", "mean_gains").set_index("model")
+    assert result("11", "scores")["source"].nunique() == 22
+    best = gains.loc[gains["mean"].idxmax()]
+    return (
+        f"Our `{best.name}` adds most to its AUC, {best['mean']:.3f}, and a new school can expect "
+        f"{best['new school, low']:+.3f} to {best['new school, high']:+.3f}. The best of the benchmark paper's eight "
+        f"models adds {gains.loc[EIGHT, 'mean'].max():.3f}."
+    )
+
+
+def what_recurs():
+    sides = (result("11", "findings_by_source").set_index("finding")["mean"] > 0).groupby("finding")
+    held = {name: f"{each.sum()} of {len(each)}" for name, each in sides}
+    return (
+        f"hurts in {held['Removing grades lowers AUC']} sources**, and the voting paper's vote edges past a straight "
+        f"line in {held['The vote beats a straight line']}. The benchmark's ranking of models holds in only "
+        f"{held['Forest, lasso, eSPA+ and SVM lead']}."
+    )
+
+
+def enough_students():
+    unlucky = result("11", "students_needed").groupby("students")["unlucky"].max()
+    gains = result("11", "borrowing").query("history == '50 of its own'")["gain"]
+    return (
+        f"With {unlucky.index[unlucky < 0.02][0]} students, nine cohorts in ten come within 0.02** of the AUC that "
+        f"{unlucky.index[-1]} give. A model borrowed from a sister school or year beats one from 50 students of your "
+        f"own in {(gains > 0).sum()} of {len(gains)} sources"
+    )
+
+
+def by_week():
+    auc = result("12", "scores").query("cohort == 'Open University'").groupby(["columns", "week"])["auc"].mean()
+    model = auc["Records and background"]
+    return f"AUC is {model[10]:.2f}**, against {auc['Marks so far', 10]:.2f} for the marks so far and {model[0]:.2f} in"
+
+
 def last_grade():
     gains = result("02", "sound_comparisons").query("model in @EIGHT")
     assert gains["model"].nunique() == 8
@@ -62,7 +99,8 @@ def skill_rates():
     return "carry over to a test with other items**, but add nothing clear to the total score"
 
 
-HEADLINES = [last_grade, before_any_grade, parents_jobs, vote, tiny_cohort, skill_rates]
+HEADLINES = [latest_mark, what_recurs, enough_students]
+HEADLINES += [last_grade, before_any_grade, parents_jobs, vote, tiny_cohort, skill_rates, by_week]
 
 
 @pytest.mark.parametrize("headline", HEADLINES)

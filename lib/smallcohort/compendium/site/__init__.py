@@ -6,8 +6,7 @@ from tempfile import TemporaryDirectory
 
 from smallcohort.compendium.runner import find_notebooks
 from smallcohort.compendium.site.pages import write_sources
-from smallcohort.errors import InputError
-from smallcohort.optional import loading
+from smallcohort.errors import InputError, MissingLibrary
 from smallcohort.paths import hide_from_git
 
 
@@ -15,11 +14,13 @@ def build_site(folder: Path) -> Path:
     """Write the pages to `build/site/` under an output folder, and return the first."""
     if not find_notebooks(folder=folder):
         raise InputError(f"There are no notebooks in {folder / 'notebooks'}. Run them first.")
-    with loading("Sphinx", 'In a clone, run: pip install ".[site]"'):
+    try:
         import latex2mathml  # noqa: F401
         import myst_nb  # noqa: F401
         import sphinx_book_theme  # noqa: F401
         from sphinx.cmd.build import build_main
+    except ImportError as error:
+        raise MissingLibrary(f'The site needs {error.name}. In a clone, run: pip install ".[site]"') from error
 
     site = folder / "build" / "site"
     shutil.rmtree(site, ignore_errors=True)

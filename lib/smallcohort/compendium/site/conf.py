@@ -20,9 +20,14 @@ myst_heading_anchors = 3
 autodoc_member_order, autodoc_typehints = "bysource", "none"
 
 html_theme = "sphinx_book_theme"
-html_theme_options = {"use_download_button": False, "home_page_in_toc": True, "footer_content_items": []}
+html_theme_options = {
+    "use_download_button": False,
+    "home_page_in_toc": True,
+    "footer_content_items": [],
+    "navbar_persistent": [],
+}
 html_static_path, html_css_files = ["static"], ["site.css"]
-html_copy_source = False
+html_copy_source = toc_object_entries = False
 html_math_renderer = "mathml"  # browsers draw it themselves, where MathJax would come from the network
 
 
