@@ -14,7 +14,6 @@ dependencies:
   - filelock>=3.16
   - hypothesis>=6.130
   - imbalanced-learn>=0.14.1
-  - import-linter>=2.3
   - ipykernel>=6.29.5
   - ipython>=8.30
   - jax>=0.7
@@ -65,5 +64,6 @@ dependencies:
       - boruta>=0.4.3
       - chardet>=7.8
       - python-calamine>=0.12
+      - import-linter>=2.3
       - playwright>=1.50
       - -e .

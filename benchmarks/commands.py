@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 from benchmarks.common import Row, Usage, report, run_command
-from smallcohort.data.roles import BUILT_IN
 from smallcohort.paths import PROJECT
 
 FOLDER = PROJECT / "build" / "bench"
@@ -18,21 +17,16 @@ def smallcohort(*arguments: object) -> Usage:
 def main() -> None:
     shutil.rmtree(FOLDER, ignore_errors=True)
     FOLDER.mkdir(parents=True)
-    larger = FOLDER / "larger.toml"
-    larger.write_text((BUILT_IN / "simulated.toml").read_text().replace("size = 400", "size = 4000"))
 
     public, first_ten = ("--out", FOLDER / "public"), [f"{number:02}" for number in range(1, 11)]
     ten, rest = smallcohort("run", *first_ten, *public), smallcohort("run", "10", "11", "12", *public)
     warm, demo = smallcohort("run", *public), smallcohort("run", "--demo", "--out", FOLDER / "demo")
-    tenfold = smallcohort("run", "--cohort", larger, "--splits", 3, "--out", FOLDER / "larger")
     rows = [
         Row("Notebooks 01 to 10, empty cache", ten.wall / 60, "min"),
         Row("Then 11 and 12", rest.wall / 60, "min"),
         Row("Peak memory of all processes", max(ten.peak_gb, rest.peak_gb), "GB"),
         Row("make all, nothing changed", warm.wall / 60, "min"),
         Row("make demo", demo.wall / 60, "min"),
-        Row("4,000 simulated students and three splits", tenfold.wall / 60, "min"),
-        Row("Their peak memory", tenfold.peak_gb, "GB"),
         Row("make figures", smallcohort("figures", *public).wall, "s"),
         Row("make site", smallcohort("site", *public).wall, "s"),
         Row("smallcohort --help", smallcohort("--help").wall, "s"),

@@ -2,12 +2,15 @@
 
 import os
 from copy import deepcopy
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 
+from smallcohort.compendium.execution import channel
 from smallcohort.compendium.runner import DEMO, find_notebooks
 
 
@@ -25,10 +28,11 @@ def run_cells(cells, folder, **variables):
     cells = [nbformat.v4.new_code_cell(cell) if isinstance(cell, str) else deepcopy(cell) for cell in cells]
     notebook = nbformat.v4.new_notebook()
     notebook.cells = [cell for cell in cells if cell.cell_type == "code"]
-    manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    client = NotebookClient(notebook, manager, resources={"metadata": {"path": str(folder / "notebooks")}})
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
-    return client.execute(env=os.environ | threads | variables, cleanup_kc=True).cells
+    with TemporaryDirectory() as sockets:
+        manager = AsyncKernelManager(**channel(Path(sockets)), kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        client = NotebookClient(notebook, manager, resources={"metadata": {"path": str(folder / "notebooks")}})
+        return client.execute(env=os.environ | threads | variables, cleanup_kc=True).cells
 
 
 def shown(cell):

@@ -50,7 +50,7 @@ def test_each_runs_in_jupyterlab_writes_only_scratch_and_any_cell_can_run_again(
     assert_clean(first)
     for cell, repeat in zip(first[:2:-1], again, strict=True):
         assert shown(repeat) == shown(cell), cell.source
-    assert not re.search("Portuguese|Mathematics", prose(first).split("| Paper |")[0])
+    assert not re.search("Portuguese|Mathematics", prose(first).split("| Claim |")[0])
     assert "build/scratch" in prose(first)
     assert {each.name for each in tmp_path.iterdir()} == {"notebooks", "build"}
     assert list((tmp_path / "build" / "scratch" / "figures" / path.stem).glob("*.png"))

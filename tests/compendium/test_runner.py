@@ -12,6 +12,7 @@ import pytest
 import seaborn
 from lab import run_cells
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 
 from smallcohort import cli, study
 from smallcohort.compendium import runner
@@ -19,6 +20,7 @@ from smallcohort.compendium.figures import redraw
 from smallcohort.data import sources
 from smallcohort.data.builtin.school import students
 from smallcohort.errors import InputError
+from smallcohort.plots import charts, style
 
 FIGURE = """
 import pandas as pd, sys
@@ -243,3 +245,21 @@ def test_a_cohort_that_cannot_be_downloaded_is_named_and_the_rest_goes_on(tmp_pa
     assert [cohort.name for cohort in study.Study("11_x", ["auckland", "simulated"]).cohorts] == ["Simulated school"]
     assert "could not be downloaded: Auckland summer school" in said[0]
     assert [path.name[:2] for path in runner._short_of_data(runner.find_notebooks())] == ["11"]
+
+
+def test_a_figure_is_drawn_again_only_when_something_about_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("SMALLCOHORT_OUT", str(tmp_path))
+    drawn, real_save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda *given, **options: drawn.append(real_save(*given, **options)))
+
+    def times_drawn(value=1, title="Bars"):
+        study.Study("01_own").figure(
+            "a", charts.bars, pd.DataFrame({"x": [value], "y": ["a"]}), x="x", y="y", title=title
+        )
+        return len(drawn)
+
+    assert [times_drawn(), times_drawn(), times_drawn(2), times_drawn(title="Other")] == [1, 1, 2, 3]
+    with pyplot.rc_context({"axes.facecolor": "pink"}):
+        assert times_drawn() == 4
+    monkeypatch.setattr(style, "WIDTH", 7.0)
+    assert times_drawn() == 5

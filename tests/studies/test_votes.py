@@ -65,7 +65,7 @@ def test_errors_are_standardised_by_the_training_rows(problem):
 def test_summaries_do_not_depend_on_which_values_belong_to_one_student():
     random = np.random.default_rng(0)
     rows = pd.DataFrame({"mark": random.normal(size=60), "set": list("abc") * 20})
-    shuffled = rows.assign(set=random.permutation(rows["set"]))
+    shuffled = rows.assign(set=random.permutation(rows["set"].tolist()))
 
     def tables(rows):
         values = pd.DataFrame({"mark": 2 * rows["mark"], "set": rows["set"].map({"a": -1.0, "b": 0.0, "c": 1.0})})

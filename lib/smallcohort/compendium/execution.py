@@ -74,7 +74,7 @@ def execute(
                 None,
                 dict(parameters),
                 progress_bar=False,
-                kernel_manager_class=_manager(variables, stop),
+                kernel_manager_class=_manager(variables, Path(scratch), stop),
                 shutdown_kernel="immediate",
             )
         except PapermillExecutionError as error:
@@ -88,12 +88,18 @@ def execute(
     return nbformat.writes(_cleaned(executed)) + "\n", sum(counts[::2]), sum(counts[1::2])
 
 
-def _manager(variables: Mapping[str, str], stop: threading.Event | None) -> type:
+def channel(folder: Path) -> dict[str, str]:
+    """How to talk to a kernel: if possible by sockets in a private folder, since a port can be taken meanwhile."""
+    fits = os.name == "posix" and len(bytes(folder)) < 90  # a socket's path is short
+    return {"transport": "ipc", "ip": str(folder / "kernel")} if fits else {}
+
+
+def _manager(variables: Mapping[str, str], scratch: Path, stop: threading.Event | None) -> type:
     class OwnKernel(AsyncKernelManager):
         """Ignores installed kernels, which may belong to another environment."""
 
         def __init__(self, **options: Any) -> None:
-            super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+            super().__init__(**options, **channel(scratch), kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")

@@ -10,7 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib import rcParams
 
+from smallcohort.compute.cache import open_cache
+from smallcohort.compute.fingerprint import Fingerprinter
 from smallcohort.data.export import read_csv, text_columns, write_csv
 from smallcohort.errors import InputError
 from smallcohort.paths import write_atomically
@@ -29,7 +32,26 @@ def save_figure(recipe_path: Path, draw: Callable[..., Any], table: pd.DataFrame
     write_csv(table, recipe_path.with_suffix(".csv"))
     recipe = {"draw": name, "text": text_columns(table), "options": options if name else {"title": options["title"]}}
     write_atomically(recipe_path, f"{json.dumps(recipe, indent=1, ensure_ascii=False, default=_plain)}\n".encode())
-    return redraw(recipe_path) or _save(recipe_path, "png", lambda: _draw_own(draw, table.copy(), **options))
+    if name is None:
+        return _save(recipe_path, "png", lambda: _draw_own(draw, table.copy(), **options))
+    return _redraw_if_changed(recipe_path, draw)
+
+
+def _redraw_if_changed(recipe_path: Path, draw: Callable[..., Any]) -> Path:
+    """The cache gives the image if its table, recipe, drawing code and matplotlib's settings are all as they were."""
+    sources = [recipe_path.read_bytes(), recipe_path.with_suffix(".csv").read_bytes()]
+    settings = [repr(rcParams[name]) for name in rcParams if name != "backend"]
+    key, stored, target = Fingerprinter()((draw, redraw, sources, settings)), open_cache(), image_path(recipe_path)
+    try:
+        write_atomically(target, stored[key])
+    except KeyError:
+        redraw(recipe_path)
+        stored[key] = target.read_bytes()
+    return target
+
+
+def image_path(recipe_path: Path, kind: str = "png") -> Path:
+    return recipe_path.parents[2] / "figures" / recipe_path.parent.name / f"{recipe_path.stem}.{kind}"
 
 
 def redraw(recipe_path: Path, kind: str = "png") -> Path | None:
@@ -49,8 +71,7 @@ def _save(recipe_path: Path, kind: str, draw: Callable[[], Any]) -> Path:
         warnings.filterwarnings("ignore", "vert: bool")  # seaborn's box plot uses a name that matplotlib is retiring
         warnings.filterwarnings("ignore", "Glyph .* missing")  # such a letter is drawn as a box; the table keeps it
         draw().savefig(image, format=kind, metadata=_UNDATED[kind])
-    target = recipe_path.parents[2] / "figures" / recipe_path.parent.name / f"{recipe_path.stem}.{kind}"
-    write_atomically(target, image.getvalue())
+    write_atomically(target := image_path(recipe_path, kind), image.getvalue())
     return target
 
 

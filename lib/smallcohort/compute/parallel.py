@@ -17,11 +17,9 @@ from joblib.externals.loky import process_executor
 from threadpoolctl import threadpool_limits
 
 from smallcohort import OBJECTS_BETWEEN_COLLECTIONS
-from smallcohort.compute.cache import Cache
+from smallcohort.compute.cache import open_cache
 from smallcohort.compute.fingerprint import Fingerprinter, live_state
 from smallcohort.compute.progress import Progress, reporting_compilation
-from smallcohort.compute.sources import edited_while_running
-from smallcohort.paths import cache_folder
 
 States = tuple[tuple[str, str], ...]
 
@@ -38,9 +36,7 @@ def compute(function: Callable[..., Any], tasks: Iterable[Sequence[Any]], label:
     """
     fingerprint = Fingerprinter()
     keyed = [(fingerprint((function, tuple(task))), task) for task in tasks]
-    folder = None if edited_while_running() else cache_folder()
-    stored: Cache | dict[str, Any] = Cache(folder) if folder else {}
-    results = {}
+    stored, results = open_cache(), {}
     for key, _ in keyed:
         with suppress(KeyError):
             results[key] = stored[key]

@@ -10,7 +10,7 @@ from typing import Any
 import nbformat
 
 import smallcohort
-from smallcohort.compendium.figures import recipes
+from smallcohort.compendium.figures import image_path, recipes
 from smallcohort.compendium.runner import find_notebooks
 from smallcohort.paths import PROJECT
 
@@ -67,7 +67,7 @@ def _label(stem: str, cell: str) -> str:
 def _prepare(path: Path, figures: list[Path]) -> str:
     """Fold a notebook's code, label its cells, and link each figure to its table. Returns its title."""
     notebook, cells = nbformat.read(path, 4), list[Any]()
-    images = {_image(recipe).read_bytes(): recipe for recipe in figures if recipe.parent.name == path.stem}
+    images = {image_path(recipe).read_bytes(): recipe for recipe in figures if recipe.parent.name == path.stem}
     for cell in notebook.cells:
         if cell.cell_type != "code":
             cells.append(nbformat.v4.new_markdown_cell(_relinked(cell.source, path.parent)))
@@ -85,10 +85,6 @@ def _prepare(path: Path, figures: list[Path]) -> str:
     notebook.cells = cells
     nbformat.write(notebook, path)
     return str(cells[0].source.splitlines()[0].lstrip("# "))
-
-
-def _image(recipe: Path) -> Path:
-    return recipe.parents[2] / "figures" / recipe.parent.name / f"{recipe.stem}.png"
 
 
 def _title(recipe: Path) -> str:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,13 @@ from smallcohort.data.sources import public_file
 
 def read_public(name: str, text: Iterable[str] = ()) -> pd.DataFrame:
     path = public_file(name)
-    return read_r(path.read_bytes(), text) if Path(name).suffix in (".rda", ".rdata") else read_table(path, text=text)
+    if Path(name).suffix in (".rda", ".rdata"):
+        return read_r(path.read_bytes(), tuple(text)).copy()
+    return read_table(path, text=text)
 
 
-def read_r(content: bytes, text: Iterable[str] = ()) -> pd.DataFrame:
+@lru_cache(maxsize=1)  # a cohort may take several tables from one file
+def read_r(content: bytes, text: tuple[str, ...] = ()) -> pd.DataFrame:
     """The one data frame in an R file, without any column that is itself a matrix."""
     import rdata
 

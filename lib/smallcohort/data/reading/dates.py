@@ -35,11 +35,11 @@ def days_since(values: pd.Series, start: date | None, day_first: bool | None = N
 
 def _from_numbers(numbers: pd.Series) -> pd.Series:
     packed = numbers.between(19_000_101, 21_001_231)
-    excel = _EXCEL_ZERO + pd.to_timedelta(np.floor(numbers.where(numbers.between(20_000, 80_000))), unit="D")
+    excel = _EXCEL_ZERO + pd.to_timedelta(np.floor(numbers[numbers.between(20_000, 80_000)]), unit="D")
     seconds = numbers.mask(numbers > 1e11, numbers / 1000)
-    unix = _UNIX_ZERO + pd.to_timedelta(seconds.where(seconds.between(5e8, 5e9)) // 86_400, unit="D")
+    unix = _UNIX_ZERO + pd.to_timedelta(seconds[seconds.between(5e8, 5e9)] // 86_400, unit="D")
     whole = numbers[packed].astype(int).astype("str")
-    return excel.fillna(unix).fillna(pd.to_datetime(whole, format="%Y%m%d", errors="coerce"))
+    return excel.reindex(numbers.index).fillna(unix).fillna(pd.to_datetime(whole, format="%Y%m%d", errors="coerce"))
 
 
 def _from_words(texts: pd.Series, day_first: bool | None) -> pd.Series:
