@@ -44,7 +44,6 @@ dependencies:
   - rdata>=1
   - ruff>=0.12
   - scikit-learn>=1.8
-  - scikit-posthocs>=0.11.4
   - scipy>=1.16
   - seaborn>=0.13.2
   - shap>=0.50
@@ -66,4 +65,5 @@ dependencies:
       - python-calamine>=0.12
       - import-linter>=2.3
       - playwright>=1.50
+      - scikit-posthocs>=0.20
       - -e .

@@ -36,7 +36,8 @@ def smallcohort(*arguments, **options):
 def test_assess_gives_the_same_risks_with_no_numba_jax_or_xgboost_on_a_windows_console(assess, tmp_path):
     bare = without(tmp_path, "numba", "jax", "xgboost") | {"PYTHONIOENCODING": "cp1252"}
     said = smallcohort(*assess, tmp_path / "Łódź", env=bare)
-    assert (b"?\xf3d?" in said.stdout, said.stderr) == (True, b"")
+    assert b"?\xf3d?" in said.stdout
+    assert said.stderr.startswith(b"numba is missing")
     assert cli.main([*assess, str(tmp_path / "usual")]) == 0
     plain, usual = (pd.read_csv(tmp_path / name / "risk.csv")["risk"] for name in ("Łódź", "usual"))
     assert plain.to_numpy() == pytest.approx(usual.to_numpy(), abs=1e-5)

@@ -1,9 +1,11 @@
 """Libraries that some machines lack: numba, JAX on Intel Macs, and XGBoost on a Mac without libomp."""
 
+import os
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
@@ -53,9 +55,15 @@ def compiled(*, or_plain: bool = False, **options: Any) -> Callable[[Callable[..
 def _uncompiled(function: Callable[..., Any], allowed: bool) -> Callable[..., Any]:
     @wraps(function)
     def plain(*arguments: Any) -> Any:
-        if not allowed:
+        if not allowed or os.environ.get("SMALLCOHORT_STAGE"):  # a notebook's hundreds of fits would take days
             raise _missing("numba")
+        _say_once("numba is missing, so this takes minutes in place of seconds. " + _REMEDIES["numba"])
         with np.errstate(over="ignore"):  # the random numbers rely on integers that wrap round
             return function(*arguments)
 
     return plain
+
+
+@cache
+def _say_once(text: str) -> None:
+    print(text, file=sys.stderr)

@@ -54,7 +54,7 @@ def execute(
     known = parameters_of(source)
     if unknown := [name for name in parameters if name not in known]:
         raise InputError(f"{source.stem} has no parameter {unknown[0]!r}. {suggestion(unknown[0], known)}")
-    logging.getLogger("papermill").setLevel(logging.ERROR)
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module="papermill|nbformat|nbclient|jupyter_client")
     notebook = nbformat.read(source, 4)
     notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])]

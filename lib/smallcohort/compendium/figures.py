@@ -5,6 +5,7 @@ import io
 import json
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -42,11 +43,11 @@ def _redraw_if_changed(recipe_path: Path, draw: Callable[..., Any]) -> Path:
     sources = [recipe_path.read_bytes(), recipe_path.with_suffix(".csv").read_bytes()]
     settings = [repr(rcParams[name]) for name in rcParams if name != "backend"]
     key, stored, target = Fingerprinter()((draw, redraw, sources, settings)), open_cache(), image_path(recipe_path)
-    try:
+    with suppress(KeyError):
         write_atomically(target, stored[key])
-    except KeyError:
-        redraw(recipe_path)
-        stored[key] = target.read_bytes()
+        return target
+    redraw(recipe_path)
+    stored[key] = target.read_bytes()
     return target
 
 
