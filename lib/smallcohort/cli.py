@@ -143,11 +143,10 @@ def example(folder: Path) -> None:
 
 def figures(out: Path, kind: str) -> None:
     """Redraw every figure from the saved results, with no data and no fitting."""
-    from joblib import Parallel, delayed
-
     from smallcohort.compendium.figures import recipes, redraw
+    from smallcohort.compute.parallel import in_workers
 
-    drawn = Parallel(n_jobs=-1)(delayed(redraw)(recipe, kind) for recipe in recipes(out.resolve()))
+    drawn = in_workers(redraw, [(recipe, kind) for recipe in recipes(out.resolve())])
     own = drawn.count(None)
     print(f"Redrew {len(drawn) - own} figures in {out / 'figures'}")
     if own:

@@ -74,6 +74,12 @@ def on_this_machine(function: Callable[..., Any], tasks: Sequence[Sequence[Any]]
         return list(pool.map(lambda task: function(*task), tasks))
 
 
+def in_workers(function: Callable[..., Any], tasks: Sequence[Sequence[Any]]) -> list[Any]:
+    """The same in a process for each core, for work that holds Python's lock."""
+    with _workers(_cores()):
+        return Parallel()(delayed(function)(*task) for task in tasks)
+
+
 def _cores() -> int:
     """The cores for this process. Notebooks that run side by side, each with a folder on the stage, share them."""
     stage = os.environ.get("SMALLCOHORT_STAGE")
