@@ -53,7 +53,8 @@ def test_each_runs_in_jupyterlab_writes_only_scratch_and_any_cell_can_run_again(
     assert not re.search("Portuguese|Mathematics", prose(first).split("| Claim |")[0])
     assert "build/scratch" in prose(first)
     assert {each.name for each in tmp_path.iterdir()} == {"notebooks", "build"}
-    assert list((tmp_path / "build" / "scratch" / "figures" / path.stem).glob("*.png"))
+    drawn = list((tmp_path / "build" / "scratch" / "figures" / path.stem).glob("*.png"))
+    assert bool(drawn) == (path.stem != "10_findings")  # which draws the others' results, and here has none
     assert (tmp_path / "build" / "scratch" / ".gitignore").read_text() == "*\n"
 
 
