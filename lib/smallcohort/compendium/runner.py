@@ -62,6 +62,7 @@ def run(
     if cohort is not None:
         overrides["cohorts"] = [_checked_cohort(cohort, folder)]
     short_of_data = [] if demo or cohort else _short_of_data(notebooks)
+    diverted = short_of_data if folder == PROJECT else []  # only the published results need all their data
     if scheduler:
         from smallcohort.compute.cluster import connect
 
@@ -69,11 +70,12 @@ def run(
             pass
 
     def run_one(notebook: Path, stop: threading.Event) -> None:
-        parameters = {name: value for name, value in overrides.items() if name in parameters_of(notebook)}
+        declared = parameters_of(notebook)
+        parameters = {name: value for name, value in overrides.items() if name in declared}
         if folder == PROJECT and (departure := _departure([notebook], None, new_protocol)):
             raise InputError(f"{departure}: it was saved during this run.")
         try:
-            if notebook in short_of_data:
+            if notebook in diverted:
                 outcome = run_notebook(notebook, parameters, PROJECT / TRIAL, environment | trial, stop)
                 outcome += f", into {TRIAL}/ since some of its data is missing"
             else:
@@ -90,8 +92,7 @@ def run(
         tqdm.write(f"{notebook.stem}: {outcome}")
         sys.stdout.flush()
 
-    short_of_data = short_of_data if folder == PROJECT else []
-    with locked(folder), locked(PROJECT / TRIAL) if short_of_data else nullcontext():
+    with locked(folder), locked(PROJECT / TRIAL) if diverted else nullcontext():
         run_in_turn(notebooks, run_one, min(LANES, jobs or cpu_count()))
     print(f"Notebooks, results and figures are in {folder}")
 
