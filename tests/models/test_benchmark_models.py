@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,6 +71,20 @@ def test_lasso_equals_scikit_learns_with_a_free_intercept(penalty):
     np.testing.assert_allclose([*ours.coef_[0], *ours.intercept_], [*peer.coef_[0], *peer.intercept_], atol=1e-4)
 
 
+def test_the_networks_products_are_numpys_at_every_ragged_size_and_write_nowhere_else():
+    random = np.random.default_rng(0)
+    for wide, deep, width in product([1, 2, 3, 5, 8], [1, 7, 9], range(8, 75)):
+        a, b = random.random((wide, deep), np.float32), random.random((deep, width), np.float32)
+        fenced = np.full((wide + 2, width), np.nan, np.float32)
+        dense_kernels._multiply(a, b, fenced[1:-1])
+        np.testing.assert_allclose(fenced[1:-1], a @ b, rtol=1e-5)
+        assert np.isnan(fenced[[0, -1]]).all()
+    for steps, wide, deep, rows in product([1, 3], [1, 2, 5], range(1, 28), [8, 56, 72]):
+        delta, inputs = (random.random((steps, units, rows), np.float32) for units in (wide, deep))
+        dense_kernels._by_weight(delta, inputs, found := np.empty((wide, deep), np.float32))
+        np.testing.assert_allclose(found, np.einsum("sir,sjr->ij", delta, inputs), rtol=1e-5)
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_network_gradient_matches_finite_differences_of_the_exact_forward_pass(activation, loss):
@@ -86,9 +102,9 @@ def test_network_gradient_matches_finite_differences_of_the_exact_forward_pass(a
         misfit = -np.log(output[range(9), y]).mean() if loss == "log" else ((output - np.eye(3)[y]) ** 2).mean()
         return misfit + 0.05 * sum((weights**2).sum() for weights in network.coefs_)
 
-    gradient = np.empty(len(theta), np.float32)
-    inputs = X.T.astype(np.float32, order="C"), y, ACTIVATIONS[activation][0], LOSSES[loss], 0.1, 0.0
-    value = dense_kernels.loss_and_gradient(theta.astype(np.float32), gradient, shapes, *inputs)
+    point = theta.astype(np.float32), (gradient := np.empty(len(theta), np.float32)), shapes
+    inputs = dense_kernels.padded(X), y, ACTIVATIONS[activation][0], LOSSES[loss], 0.0
+    value = dense_kernels.loss_and_gradient(*point, *inputs) + dense_kernels.penalise(*point, 0.1)
     assert value == pytest.approx(objective(theta), rel=1e-4)
     numeric = [(objective(theta + step) - objective(theta - step)) / 0.002 for step in 0.001 * np.eye(len(theta))]
     np.testing.assert_allclose(gradient, numeric, atol=5e-4)
@@ -113,8 +129,8 @@ def test_the_sequence_lstm_is_equinoxs_and_remembers_an_early_feature():
     for value in x:
         state = cell(np.array([value]), state)
     order = np.arange(20).reshape(4, 5)[[0, 2, 3, 1]].ravel()  # its gates are input, forget, candidate, output
-    theta = np.append(np.hstack([cell.weight_hh, cell.weight_ih])[order], np.asarray(cell.bias)[order])
-    ours = dense_kernels.read_sequence(theta.astype(np.float32), x[:, None].astype(np.float32), 5)[0][-1, :5, 0]
+    weights = np.column_stack([cell.weight_hh, cell.weight_ih, cell.bias])[order]
+    ours = dense_kernels.read_sequence(weights, dense_kernels.padded(x[None]))[0][-1, :5, 0]
     np.testing.assert_allclose(ours, state[0], atol=1e-4)
     X = np.random.default_rng(0).normal(size=(400, 8))
     network = DenseClassifier(activation="lstm_sequence", solver="adam", epochs=30, learning_rate=0.01, random_state=0)

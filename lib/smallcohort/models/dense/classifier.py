@@ -27,8 +27,8 @@ def _lstm_step(sums: np.ndarray) -> np.ndarray:
 
 
 def _last_state(X: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:
-    theta, units = np.append(weights.T, biases).astype(np.float32), len(weights) - 1
-    return kernels.read_sequence(theta, np.ascontiguousarray(X.T, np.float32), units)[0][-1, :units].T.astype(float)
+    layer = np.column_stack([weights.T, biases]).astype(np.float32, order="C")
+    return kernels.read_sequence(layer, kernels.padded(X))[0][-1, :-2, : len(X)].T.astype(float)
 
 
 ACTIVATIONS: dict[str, tuple[int, Callable[[np.ndarray], np.ndarray]]] = {
@@ -153,11 +153,11 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
         if self.solver == "adam":
             theta = _glorot(shapes, random)
             if self.activation == SEQUENCE:  # the forget gate starts open, as in MATLAB
-                theta[: widths[0] * (inputs + 1)][-self.hidden[0] :] = 1
+                kernels.layers_of(theta, shapes)[0][-self.hidden[0] :, -1] = 1
             return self._keep(self._adam(theta, shapes, X, y, objective, random, watched), shapes)
         for _ in range(STARTS):
             theta = _glorot(shapes, random)
-            self.n_iter_ = kernels.lbfgs(theta, shapes, X.T.copy(), y, self.epochs, _TOLERANCE, *objective)
+            self.n_iter_ = kernels.lbfgs(theta, shapes, kernels.padded(X), y, self.epochs, _TOLERANCE, *objective)
             self._keep(theta, shapes)
             if self.activation != "relu" or not is_dead(self._outputs(X)[:, 0]):
                 break
@@ -175,7 +175,7 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
     ) -> np.ndarray:
         held_out = round(_VALIDATION_SHARE * len(y)) if self.patience else 0
         check, rows = np.split(random.permutation(len(y)), [held_out])
-        validation = X[check].T.copy(), y[check], *objective[:2], 0.0, 0.0
+        validation = kernels.padded(X[check]), y[check], *objective[:2], 0.0
         pace = int(self.batch_size), float(self.learning_rate)
         moments, steps, history = np.zeros((2, len(theta)), np.float32), 0, []
         best, lowest, best_epoch = theta, np.inf, 0
@@ -200,9 +200,8 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
         return best
 
     def _keep(self, theta: np.ndarray, shapes: np.ndarray) -> Self:
-        parts = np.split(theta.astype(float), np.cumsum([(wide * deep, wide) for wide, deep in shapes])[:-1])
-        self.coefs_ = [weights.reshape(shape).T for weights, shape in zip(parts[::2], shapes, strict=True)]
-        self.intercepts_ = parts[1::2]
+        layers = kernels.layers_of(theta.astype(float), shapes)
+        self.coefs_, self.intercepts_ = [layer[:, :-1].T for layer in layers], [layer[:, -1] for layer in layers]
         return self
 
     def _check_settings(self) -> None:
@@ -223,7 +222,7 @@ def is_dead(training_outputs: np.ndarray) -> bool:
 
 
 def _glorot(shapes: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    parts = []
-    for wide, deep in shapes:
-        parts += [random.uniform(-1, 1, wide * deep) * np.sqrt(6 / (wide + deep)), np.zeros(wide)]
-    return np.concatenate(parts).astype(np.float32)
+    theta = np.zeros(shapes[:, 0] @ (shapes[:, 1] + 1), np.float32)
+    for layer, shape in zip(kernels.layers_of(theta, shapes), shapes, strict=True):
+        layer[:, :-1] = random.uniform(-1, 1, shape) * np.sqrt(6 / shape.sum())
+    return theta

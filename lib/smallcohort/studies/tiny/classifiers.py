@@ -25,16 +25,15 @@ VARIANCE_FLOOR = 1e-3  # with so few rows a feature is often constant within a c
 
 def mlp(X: np.ndarray, y: np.ndarray, rows: np.ndarray, widths: Sequence[int]) -> np.ndarray:
     """One logistic hidden layer and a softmax, trained by L-BFGS from fixed starting weights."""
-    inputs, n_classes, answers = np.ascontiguousarray(X.T, dtype=np.float32), y.max() + 1, []
+    inputs, n_classes, answers = kernels.padded(X), y.max() + 1, []
     objective = kernels.LOGISTIC, kernels.LOG_LOSS, MLP_DECAY / len(y)
     for units in widths:
-        shapes = np.array([[units, len(inputs)], [n_classes, units]], dtype=np.int64)
-        first_layer, second_weights = units * (len(inputs) + 1), n_classes * units
-        theta = _starting_weights(first_layer + second_weights + n_classes).copy()
+        shapes = np.array([[units, X.shape[1]], [n_classes, units]], dtype=np.int64)
+        theta = _starting_weights(units * len(inputs) + n_classes * (units + 1)).copy()
         kernels.lbfgs(theta, shapes, inputs, y, MLP_ITERATIONS, 1e-6, *objective)
-        first, second = theta[:first_layer], theta[first_layer:]
-        hidden = expit(rows @ first[:-units].reshape(units, -1).T + first[-units:])
-        answers.append((hidden @ second[:second_weights].reshape(-1, units).T + second[second_weights:]).argmax(axis=1))
+        first, second = kernels.layers_of(theta, shapes)
+        hidden = expit(rows @ first[:, :-1].T + first[:, -1])
+        answers.append((hidden @ second[:, :-1].T + second[:, -1]).argmax(axis=1))
     return np.array(answers)
 
 
