@@ -39,13 +39,13 @@ def test_estimator_checks(estimator, check):
 
 
 @pytest.mark.parametrize("features", [3, 30])
-def test_both_ways_of_assigning_boxes_follow_the_formula(features):
+def test_boxes_are_assigned_by_the_formula(features):
     random = np.random.default_rng(features)
-    X, y = random.random((200, features)), random.integers(3, size=200)
+    X, y = random.random((203, features)), random.integers(3, size=203)
     centroids, weights, penalty = X[:7].copy(), random.dirichlet(np.ones(features)), random.random((7, 3)) / 10
     expected = ((X[:, None] - centroids) ** 2 @ weights + penalty.T[y]).argmin(axis=1)
-    columns = np.hstack([X, np.eye(3)[y]]).T.copy()
-    np.testing.assert_array_equal(espa_kernels._assign(columns, centroids, weights, penalty), expected)
+    columns = espa_kernels.padded(np.hstack([X, np.eye(3)[y]]).T.copy())
+    np.testing.assert_array_equal(espa_kernels.assign(columns, centroids, weights, penalty)[:203], expected)
 
 
 @pytest.mark.parametrize("classes", [2, 4])

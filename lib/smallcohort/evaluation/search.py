@@ -3,13 +3,15 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from time import thread_time
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_object_dtype
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from smallcohort.data.cells import Cells
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.evaluation.metrics import auc
 from smallcohort.evaluation.splits import Split
@@ -66,11 +68,20 @@ def _is_bare_and_given_text(estimator: Any, X: pd.DataFrame) -> bool:
 
 def _search(model: Model, data: Data, split: Split) -> Fit:
     start = thread_time()
-    settings = model.settings
+    settings, data = model.settings, _read_once(model, data)
     setting = settings[int(np.argmax(_merits(model, data, split)))] if len(settings) > 1 else settings[0]
     pipeline, fit_seconds = _timed_fit(model, data, split, setting)
-    test_response = _all_classes(response(pipeline, data.X.iloc[split.test]), data, _final_rows(model, split))
+    test_response = _all_classes(response(pipeline, data.X.take(split.test)), data, _final_rows(model, split))
     return Fit(setting, test_response, fit_seconds, thread_time() - start)
+
+
+def _read_once(model: Model, data: Data) -> Data:
+    """With `Cells` for the table, if all that sees it is a `TableEncoder` of ours."""
+    first = model.estimator if model.prepare is None else model.prepare
+    first = first[0] if type(first) is Pipeline else first
+    ours = type(first).__module__.startswith("smallcohort.") and getattr(first, "takes_cells", False)
+    typed = not any(map(is_object_dtype, data.X.dtypes))  # else the test rows would help to decide a column's type
+    return replace(data, X=cast(pd.DataFrame, Cells.of(data.X))) if ours and typed else data
 
 
 def fit_setting(model: Model, data: Data, split: Split, setting: dict[str, Any]) -> Pipeline:
@@ -106,7 +117,7 @@ def _merits(model: Model, data: Data, split: Split) -> np.ndarray:
 
 def _grid_responses(model: Model, data: Data, split: Split, fit: np.ndarray, check: np.ndarray) -> np.ndarray:
     prepare, X_fit = _prepared(model, data, split, fit)
-    X_check = data.X.iloc[check] if prepare is None else prepare.transform(data.X.iloc[check])
+    X_check = data.X.take(check) if prepare is None else prepare.transform(data.X.take(check))
     estimator, y_fit = _estimator(model, data, split), _target(model, data)[fit]
     if hasattr(estimator, "predict_grid"):
         responses = estimator.predict_grid(model.settings, X_fit, y_fit, X_check)
@@ -119,9 +130,9 @@ def _grid_responses(model: Model, data: Data, split: Split, fit: np.ndarray, che
 
 def _prepared(model: Model, data: Data, split: Split, rows: np.ndarray) -> tuple[Any, Any]:
     if model.prepare is None:
-        return None, data.X.iloc[rows]
+        return None, data.X.take(rows)
     prepare = seeded(model.prepare, split.seed)
-    return prepare, prepare.fit_transform(data.X.iloc[rows], data.y[rows])
+    return prepare, prepare.fit_transform(data.X.take(rows), data.y[rows])
 
 
 def _estimator(model: Model, data: Data, split: Split) -> Any:

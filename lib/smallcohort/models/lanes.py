@@ -31,7 +31,9 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Of `array[index]`, the first two arguments."""
     kind, array = signature.args[0], context.make_array(signature.args[0])(context, builder, values[0])
     index = zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
-    return cgutils.get_item_pointer(context, builder, kind, array, [context.cast(builder, *i, types.intp) for i in index])
+    return cgutils.get_item_pointer(
+        context, builder, kind, array, [context.cast(builder, *i, types.intp) for i in index]
+    )
 
 
 @intrinsic(prefer_literal=True)
@@ -105,11 +107,11 @@ def total(_: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), emit
 
 
-@intrinsic
-def minus(_: Any, a: Any, b: Any) -> Any:
-    return a(a, b), lambda context, builder, signature, values: builder.fsub(*values)
+def _arithmetic(instruction: str) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return getattr(builder, instruction)(*values)
+
+    return intrinsic(lambda _, a, b: (a(a, b), emit))
 
 
-@intrinsic
-def times(_: Any, a: Any, b: Any) -> Any:
-    return a(a, b), lambda context, builder, signature, values: builder.fmul(*values)
+plus, minus, times = map(_arithmetic, ["fadd", "fsub", "fmul"])

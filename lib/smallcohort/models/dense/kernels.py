@@ -70,7 +70,7 @@ def _multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
 def _by_weight(delta: np.ndarray, inputs: np.ndarray, out: np.ndarray) -> None:
     """A layer's gradient: the sum over steps of delta @ inputs.T, where both are (steps, units, rows)."""
     (steps, wide, rows), deep = delta.shape, inputs.shape[1]
-    if steps == 1 and rows < FEW_ROWS and deep >= LANES:  # summing each weight's lanes would cost more than filling them
+    if steps == 1 and rows < FEW_ROWS and deep >= LANES:  # summing each weight's lanes would cost too much
         turned = np.empty((rows, deep), f32)
         for unit in range(deep):
             for row in range(rows):
@@ -245,7 +245,9 @@ def _sequence_loss(
     last = inputs[steps, : units + 1]  # the feature that follows the last is the constant 1
     _multiply(top, last, sums)
     value = _output_loss(sums, y, loss)
-    _by_weight(sums.reshape(1, classes, rows), last.reshape(1, -1, rows), _layer(gradient, weights.size, classes, units))
+    _by_weight(
+        sums.reshape(1, classes, rows), last.reshape(1, -1, rows), _layer(gradient, weights.size, classes, units)
+    )
     back, by_cell, z = np.empty((units, rows), f32), np.zeros(size, f32), gates.reshape(steps, 4, size)
     _multiply(top.T[:units], sums, back)
     by_state, recurrent = back.ravel(), weights.T[:units]

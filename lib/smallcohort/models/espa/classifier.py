@@ -1,6 +1,7 @@
 """eSPA+, a classifier for small data that clusters rows and weighs features in one optimisation."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.errors import InputError
-from smallcohort.models.espa.kernels import nearest, solve
+from smallcohort.models.espa.kernels import first_boxes, nearest, padded, solve
 
 
 class Boxes(NamedTuple):
@@ -23,8 +24,8 @@ class Boxes(NamedTuple):
     weights: np.ndarray
     shares: np.ndarray
 
-    def probabilities(self, columns: np.ndarray) -> np.ndarray:
-        return self.shares[nearest(columns, self.centroids, self.weights)]
+    def probabilities(self, columns: np.ndarray, rows: int) -> np.ndarray:
+        return self.shares.take(nearest(columns, self.centroids, self.weights)[:rows], axis=0)
 
 
 class ESPAClassifier(ClassifierMixin, BaseEstimator):
@@ -68,7 +69,8 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, start: Boxes | None = None) -> Self:
         """Fit from a seeded start, or from `start`, which covers the encoded features that are not constant."""
-        _check_settings(self.get_params())
+        for name in _RULES:
+            _check_setting(name, getattr(self, name))
         rows, labels = self._learn_data(X, y)
         if start is None:
             start = _start(rows, labels, self.n_boxes, self.restart, self._seed())
@@ -79,11 +81,8 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
             or start.weights.shape != rows.shape[1:]
         ):
             raise InputError(f"start must describe {rows.shape[1]} features and {len(self.classes_)} classes.")
-        self.boxes_ = Boxes(
-            *solve(
-                rows, _training_columns(rows, labels), labels, *start, float(self.eps_entropy), float(self.eps_class)
-            )
-        )
+        training, epsilons = _training(rows, labels), (float(self.eps_entropy), float(self.eps_class))
+        self.boxes_ = Boxes(*solve(*training, *start, first_boxes(training[1], *start, epsilons[1]), *epsilons))
         self.class_given_box_ = self.boxes_.shares.T
         self.centroids_ = np.zeros((len(self.boxes_.centroids), len(self.varying_)))
         self.centroids_[:, self.varying_] = self.boxes_.centroids
@@ -94,7 +93,7 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The class shares of each row's box, so many rows tie."""
         check_is_fitted(self)
-        return self.boxes_.probabilities(self._columns(X))
+        return self.boxes_.probabilities(*self._columns(X))
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
@@ -108,15 +107,18 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
             return [clone(self).set_params(**setting).fit(X_fit, y_fit).predict_proba(X_check) for setting in settings]
         shared, defaults, seed = clone(self), self.get_params(), self._seed()
         rows, labels = shared._learn_data(X_fit, y_fit)
-        columns, checked = _training_columns(rows, labels), shared._columns(X_check)
-        starts: dict[tuple[int, int], Boxes] = {}
+        training, checked = _training(rows, labels), shared._columns(X_check)
+        for name, value in {pair for setting in [defaults | settings[0], *settings] for pair in setting.items()}:
+            _check_setting(name, value)
+        start = cache(partial(_start, rows, labels, seed=seed))
+        first = cache(lambda key, eps_class: first_boxes(training[1], *start(*key), eps_class))
         probabilities = []
         for setting in settings:
-            _check_settings(values := defaults | setting)
-            if (key := (values["n_boxes"], values["restart"])) not in starts:
-                starts[key] = _start(rows, labels, *key, seed)
+            values = defaults | setting
+            key = values["n_boxes"], values["restart"]
             epsilons = float(values["eps_entropy"]), float(values["eps_class"])
-            probabilities.append(Boxes(*solve(rows, columns, labels, *starts[key], *epsilons)).probabilities(checked))
+            boxes = Boxes(*solve(*training, *start(*key), first(key, epsilons[1]), *epsilons))
+            probabilities.append(boxes.probabilities(*checked))
         return probabilities
 
     def _seed(self) -> int:
@@ -134,8 +136,9 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
         self.varying_ = varying if varying.any() else ~varying
         return np.ascontiguousarray(rows[:, self.varying_]), labels
 
-    def _columns(self, X: Any) -> np.ndarray:
-        return np.ascontiguousarray(self.encoder_.transform(self._checked(X, reset=False)).T[self.varying_])
+    def _columns(self, X: Any) -> tuple[np.ndarray, int]:
+        rows = self.encoder_.transform(self._checked(X, reset=False))
+        return padded(np.ascontiguousarray(rows.T[self.varying_])), len(rows)
 
     def _checked(self, X: Any, reset: bool) -> Any:
         is_table = isinstance(X, pd.DataFrame)
@@ -147,19 +150,21 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _check_settings(values: dict[str, Any]) -> None:
-    for name, kind, allowed, rule in (
-        ("n_boxes", Integral, lambda value: value >= 1, "a whole number of at least 1"),
-        ("restart", Integral, lambda value: value >= 0, "a whole number of at least 0"),
-        ("eps_entropy", Real, lambda value: value > 0, "above 0"),
-        ("eps_class", Real, lambda value: value >= 0, "at least 0"),
-    ):
-        if not (isinstance(values[name], kind) and allowed(values[name])):
-            raise InputError(f"{name} must be {rule}, not {values[name]!r}.")
+_RULES = {
+    "n_boxes": (Integral, lambda value: value >= 1, "a whole number of at least 1"),
+    "restart": (Integral, lambda value: value >= 0, "a whole number of at least 0"),
+    "eps_entropy": (Real, lambda value: value > 0, "above 0"),
+    "eps_class": (Real, lambda value: value >= 0, "at least 0"),
+}
 
 
-def _training_columns(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(np.hstack([X, np.eye(y.max() + 1)[y]]).T)
+def _check_setting(name: str, value: Any) -> None:
+    if name in _RULES and not (isinstance(value, _RULES[name][0]) and _RULES[name][1](value)):
+        raise InputError(f"{name} must be {_RULES[name][2]}, not {value!r}.")
+
+
+def _training(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return padded(X), padded(np.hstack([X, np.eye(y.max() + 1)[y]]).T.copy()), y
 
 
 def _start(X: np.ndarray, y: np.ndarray, n_boxes: int, restart: int, seed: int) -> Boxes:

@@ -1,83 +1,99 @@
 """The compiled core of eSPA+ (Vecchi, Pospíšil, Albrecht, O'Kane and Horenko, 2022).
 
 `X` is (rows, features), `centroids` is (boxes, features) and `shares` is (boxes, classes). `columns` is the transpose
-of `X`; for training it has a further 0/1 line for each class.
+of `X`; for training it has a further 0/1 line for each class. Both `X` and `columns` are `padded`.
 """
 
 import numpy as np
 
+from smallcohort.models.lanes import add_product, load, minus, plus, repeat, store, times, where_less, zeros
 from smallcohort.optional import compiled
 
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-8
+LANES = 8
 _FLOOR = 1e-12  # under every logarithm
 _NEGLIGIBLE = 1e-20  # a feature with less weight cannot change a distance in double precision
-_FEW_FEATURES = 10  # up to here, term-by-term distances are faster than a matrix product
+_FEW_FEATURES = 10  # up to here, equal distances are common, and are worked out so that they come out equal
 
 # No reordering of sums: a row's distance must not depend on the rows around it, or ties would fall differently.
-_compile = compiled(fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
+_compile = compiled(fastmath={"nsz"}, error_model="numpy")
 
 
 @_compile
-def _distances(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Weighted squared distances (boxes, rows), term by term, so that equal distances come out equal."""
-    rows, used = columns.shape[1], np.flatnonzero(weights > _NEGLIGIBLE)
-    distances = np.zeros((len(centroids), rows))
-    for box in range(len(centroids)):
-        for first in range(0, len(used) - 3, 4):  # four features a pass, which quarters the traffic on `distances`
-            a, b, c, d = used[first], used[first + 1], used[first + 2], used[first + 3]
-            wa, wb, wc, wd = weights[a], weights[b], weights[c], weights[d]
-            sa, sb, sc, sd = centroids[box, a], centroids[box, b], centroids[box, c], centroids[box, d]
-            for row in range(rows):
-                pair = wa * (columns[a, row] - sa) ** 2 + wb * (columns[b, row] - sb) ** 2
-                distances[box, row] += pair + (wc * (columns[c, row] - sc) ** 2 + wd * (columns[d, row] - sd) ** 2)
-        for last in range(len(used) - len(used) % 4, len(used)):
-            feature = used[last]
-            weight, middle = weights[feature], centroids[box, feature]
-            for row in range(rows):
-                distances[box, row] += weight * (columns[feature, row] - middle) ** 2
-    return distances
+def padded(matrix: np.ndarray) -> np.ndarray:
+    """With zeros that fill each line up to whole vectors."""
+    wider = np.zeros((len(matrix), -(-matrix.shape[1] // LANES) * LANES))
+    for line in range(len(matrix)):
+        for place in range(matrix.shape[1]):
+            wider[line, place] = matrix[line, place]
+    return wider
 
 
 @_compile
-def _cheapest(costs: np.ndarray) -> np.ndarray:
-    """Each row's box of least cost. Ties go to the lowest box."""
-    boxes, least = np.zeros(costs.shape[1], np.int64), costs[0].copy()
-    for box in range(1, len(costs)):
-        for row in range(len(boxes)):
-            boxes[row] = max(boxes[row], box * (costs[box, row] < least[row]))
-            least[row] = min(least[row], costs[box, row])
+def assign(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """Each row's box, by weighted distance plus the box's `penalty` for the row's class. Ties go to the lowest box."""
+    used, last = np.flatnonzero(weights > _NEGLIGIBLE), len(centroids) - 1
+    # With many features, x² is left out, being the same for every box, and the rest is linear in x - centroids[0].
+    linear = len(used) > _FEW_FEATURES
+    factors, constants, roots = np.empty((last + 1, len(used))), np.zeros(last + 1), np.sqrt(weights)
+    for box in range(last + 1):
+        for n, feature in enumerate(used):
+            gap = centroids[box, feature] - centroids[0, feature]
+            factors[box, n] = -2 * weights[feature] * gap if linear else roots[feature] * centroids[box, feature]
+            constants[box] += linear * weights[feature] * gap * gap
+    boxes, numbers, endless = np.empty(columns.shape[1], np.int64), np.arange(last + 1), np.full(1, np.inf)
+    block, zero = np.empty((len(used), LANES)), zeros(columns, LANES)
+    for first in range(0, len(boxes), LANES):
+        for n in range(len(used)):
+            x = load(columns, (used[n], first), zero)
+            x = minus(x, repeat(centroids, (0, used[n]), x)) if linear else times(x, repeat(roots, (used[n],), x))
+            store(block, (n, 0), x)
+        best, least = zeros(boxes, LANES), repeat(endless, (0,), zero)
+        for i in range(0, last + 1, 4):  # four boxes at a time keep the processor's pipelines full
+            j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            p, q = repeat(constants, (i,), zero), repeat(constants, (j,), zero)
+            r, s = repeat(constants, (k,), zero), repeat(constants, (m,), zero)
+            for n in range(len(used) if linear else 0):
+                x = load(block, (n, 0), zero)
+                p, q = add_product(p, x, repeat(factors, (i, n), x)), add_product(q, x, repeat(factors, (j, n), x))
+                r, s = add_product(r, x, repeat(factors, (k, n), x)), add_product(s, x, repeat(factors, (m, n), x))
+            for n in range(0 if linear else len(used)):
+                x = load(block, (n, 0), zero)
+                a, b = minus(x, repeat(factors, (i, n), x)), minus(x, repeat(factors, (j, n), x))
+                c, d = minus(x, repeat(factors, (k, n), x)), minus(x, repeat(factors, (m, n), x))
+                p, q, r, s = add_product(p, a, a), add_product(q, b, b), add_product(r, c, c), add_product(s, d, d)
+            for n in range(penalty.shape[1]):
+                x = load(columns, (len(weights) + n, first), zero)
+                p, q = add_product(p, x, repeat(penalty, (i, n), x)), add_product(q, x, repeat(penalty, (j, n), x))
+                r, s = add_product(r, x, repeat(penalty, (k, n), x)), add_product(s, x, repeat(penalty, (m, n), x))
+            best, least = where_less(p, least, repeat(numbers, (i,), best), best), where_less(p, least, p, least)
+            best, least = where_less(q, least, repeat(numbers, (j,), best), best), where_less(q, least, q, least)
+            best, least = where_less(r, least, repeat(numbers, (k,), best), best), where_less(r, least, r, least)
+            best, least = where_less(s, least, repeat(numbers, (m,), best), best), where_less(s, least, s, least)
+        store(boxes, (first,), best)
     return boxes
 
 
 @_compile
 def nearest(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each row's nearest box, without labels."""
-    return _cheapest(_distances(columns, centroids, weights))
+    return assign(columns, centroids, weights, np.empty((0, 0)))
 
 
 @_compile
-def _assign(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    """Each training row's box, by distance plus the box's `penalty` for the row's class."""
-    boxes, features = centroids.shape
-    if (weights > _NEGLIGIBLE).sum() <= _FEW_FEATURES:
-        costs = _distances(columns, centroids, weights)
-        for box in range(boxes):
-            for label in range(penalty.shape[1]):
-                charge = penalty[box, label]
-                for row in range(costs.shape[1]):
-                    costs[box, row] += charge * columns[features + label, row]
-        return _cheapest(costs)
-    # Without the square of x, which is the same for every box, the whole cost is one matrix product.
-    factors = np.empty((boxes, len(columns)))
-    for box in range(boxes):
-        square = 0.0
-        for feature in range(features):
-            factors[box, feature] = -2 * weights[feature] * centroids[box, feature]
-            square += weights[feature] * centroids[box, feature] ** 2
-        for label in range(penalty.shape[1]):
-            factors[box, features + label] = square + penalty[box, label]
-    return _cheapest(np.dot(factors, columns))
+def _moments(X: np.ndarray, boxes: np.ndarray, centroids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each box's sum of rows, and each feature's sum of squares about the `centroids`."""
+    sums, spread, zero = np.zeros(centroids.shape), np.empty(X.shape[1]), zeros(X, LANES)
+    for first in range(0, X.shape[1], LANES):
+        squares = zero
+        for row in range(len(X)):
+            at, x = (boxes[row], first), load(X, (row, first), zero)
+            store(sums, at, plus(load(sums, at, zero), x))
+            gap = minus(x, load(centroids, at, zero))
+            squares = add_product(squares, gap, gap)
+        store(spread, (first,), squares)
+    return sums, spread
 
 
 @_compile
@@ -103,6 +119,24 @@ def _reweigh(spread: np.ndarray, eps_entropy: float) -> np.ndarray:
 
 
 @_compile
+def first_boxes(
+    columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, shares: np.ndarray, eps_class: float
+) -> np.ndarray:
+    """The first step from a start, which does not depend on `eps_entropy`."""
+    penalty = np.empty(shares.shape)
+    for box in range(len(shares)):
+        for label in range(shares.shape[1]):
+            penalty[box, label] = _penalty(shares[box, label], eps_class, len(weights), shares.shape[1])
+    return assign(columns, centroids, weights, penalty)
+
+
+@_compile
+def _penalty(share: float, eps_class: float, features: int, classes: int) -> float:
+    """Like the loss, it is multiplied by `features`, so that distances need no division."""
+    return -(eps_class * features / classes) * np.log(max(share, _FLOOR))
+
+
+@_compile
 def solve(
     X: np.ndarray,
     columns: np.ndarray,
@@ -110,39 +144,33 @@ def solve(
     centroids: np.ndarray,
     weights: np.ndarray,
     shares: np.ndarray,
+    boxes: np.ndarray,
     eps_entropy: float,
     eps_class: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Minimise the eSPA+ loss from one start. Returns centroids, weights and shares."""
-    (rows, features), classes = X.shape, shares.shape[1]
-    class_weight = eps_class * features / classes  # the loss times `features`, so that distances need no division
-    centroids, penalty = centroids.copy(), np.empty(shares.shape)
-    for box in range(len(shares)):
-        for label in range(classes):
-            penalty[box, label] = -class_weight * np.log(max(shares[box, label], _FLOOR))
-
+    """Minimise the eSPA+ loss from one start and its `first_boxes`. Returns centroids, weights and shares."""
+    rows, features, classes = len(X), len(weights), shares.shape[1]
+    centroids, penalty = padded(centroids), np.empty(shares.shape)
     previous = np.inf
-    for _ in range(MAX_ITERATIONS):
-        boxes = _assign(columns, centroids, weights, penalty)
+    for iteration in range(MAX_ITERATIONS):
+        if iteration:
+            boxes = assign(columns, centroids, weights, penalty)
         counts, sizes = _class_counts(boxes, y, (len(centroids), classes))
-        sums, spread = np.zeros(centroids.shape), np.zeros(features)
-        for row in range(rows):
-            box = boxes[row]
-            for feature in range(features):
-                sums[box, feature] += X[row, feature]
-                spread[feature] += (X[row, feature] - centroids[box, feature]) ** 2
-        weights = _reweigh(spread, eps_entropy * rows)
+        sums, spread = _moments(X, boxes, centroids)
+        weights = _reweigh(spread[:features], eps_entropy * rows)
 
         loss, kept = 0.0, 0
         for box in range(len(sizes)):
-            if sizes[box] == 0:
+            size = sizes[box]
+            if size == 0:
                 continue
             for feature in range(features):
-                mean = sums[box, feature] / sizes[box]
-                spread[feature] -= sizes[box] * (mean - centroids[box, feature]) ** 2  # now about the new centroid
-                centroids[kept, feature] = mean
+                sums[box, feature] /= size
+                spread[feature] -= size * (sums[box, feature] - centroids[box, feature]) ** 2  # now about the mean
+            for feature in range(features):
+                centroids[kept, feature] = sums[box, feature]
             for label in range(classes):
-                penalty[kept, label] = -class_weight * np.log(max(counts[box, label] / sizes[box], _FLOOR))
+                penalty[kept, label] = _penalty(counts[box, label] / size, eps_class, features, classes)
                 loss += counts[box, label] * penalty[kept, label] / rows
             kept += 1
         centroids = centroids[:kept]
@@ -159,4 +187,4 @@ def solve(
     for box in range(len(sizes)):
         for label in range(classes):
             shares[box, label] = shares[box, label] / sizes[box] if sizes[box] else 1 / classes
-    return centroids, weights, shares
+    return centroids[:, :features].copy(), weights, shares
