@@ -1,10 +1,12 @@
-"""SHAP values: each closed form against shap's fastest explainer for the same model, rows and background."""
+"""SHAP values: each of our ways against shap's fastest explainer for the same model, rows and background."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
@@ -21,15 +23,35 @@ from smallcohort.models.voting.members import regressors
 from smallcohort.shap_library import seeded_shap
 
 
+def by_shap(model: Any, game: Game, orders: int) -> np.ndarray:
+    with seeded_shap() as shap:
+        masker = shap.maskers.Independent(game.background, max_samples=len(game.background))
+        explainer = shap.PermutationExplainer(partial(model_output, model), masker, seed=0)
+        return explainer(game.rows, max_evals=orders * (2 * game.players + 1), silent=True).values
+
+
+def error(found: np.ndarray, exact: np.ndarray) -> float:
+    return round(100 * np.abs(found - exact).mean() / np.abs(exact).mean(), 3)
+
+
 def against_permutation(name: str, model: Any, game: Game, orders: int) -> list[Row]:
     """One order and its reverse is exact for a quadratic. For the radial kernel, shap gets the default of eight."""
-    peer = partial(black_box_values, partial(model_output, model), game, orders, 0)
-    exact = closed_form_values(model, game)
-    error = np.abs(peer() - exact).mean() / np.abs(exact).mean()
-    ratio = best_seconds(peer) / best_seconds(lambda: closed_form_values(model, game))
+    peer, ours = partial(by_shap, model, game, orders), partial(closed_form_values, model, game)
     return [
-        Row(f"{name}: closed form against PermutationExplainer", ratio, "x"),
-        Row(f"{name}: PermutationExplainer's error", round(100 * error, 3), "% of mean |value|"),
+        Row(f"{name}: closed form against PermutationExplainer", best_seconds(peer) / best_seconds(ours), "x"),
+        Row(f"{name}: PermutationExplainer's error", error(peer(), ours()), "% of mean |value|"),
+    ]
+
+
+def sampled(network: Any, game: Game, orders: int = 4) -> list[Row]:
+    """Both with notebook 03's four orders. The truth is shap's own estimate from 400."""
+    peer = partial(by_shap, network, game, orders)
+    ours = partial(black_box_values, partial(model_output, network), game, orders, 0)
+    truth = by_shap(network, game, 400)
+    return [
+        Row("Network: random orders against PermutationExplainer", best_seconds(peer) / best_seconds(ours), "x"),
+        Row("Network: PermutationExplainer's error", error(peer(), truth), "% of mean |value|"),
+        Row("Network: our error", error(ours(), truth), "% of mean |value|"),
     ]
 
 
@@ -47,11 +69,13 @@ def whole_call(name: str, model: Any, X: pd.DataFrame) -> Row:
 
 
 def main() -> list[Row]:
-    cohort, encoder = load_cohort("mathematics"), TableEncoder(scale="standard")
+    cohort, encoder = load_cohort("mathematics"), TableEncoder("ordinal", scale="standard")
     X, members = encoder.fit_transform(cohort.features), regressors("onehot")
     game = Game(X[:100], X[100:116], encoder.sources_, cohort.features.shape[1])
     rows = against_permutation("Quadratic SVM", paper.SVM.estimator.fit(X, cohort.at_risk), game, 1)
     rows += against_permutation("Radial SVM", SVR().fit(X, cohort.grade), game, 8)
+    network = clone(paper.NETWORK.estimator).set_params(hidden=(12, 8, 4), random_state=0).fit(X, cohort.at_risk)
+    rows += sampled(network, replace(game, rows=X[:40], background=X[100:108]))
     rows.append(against_linear(members["Ridge"][-1].fit(X, cohort.grade), game))
     for name in ("Ridge", "SVR", "Random forest", "XGBoost", "CatBoost", "kNN"):
         rows.append(whole_call(name, members[name].fit(cohort.features, cohort.grade), cohort.features))

@@ -1,8 +1,7 @@
 """The shap package, without its side effects. Both `explain` and `plots` call it through here."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,17 +15,9 @@ def seeded_shap(seed: int = 0) -> Iterator[Any]:
     with loading("shap"):
         import shap
 
-    _keep_compiled(shap)
     state = np.random.get_state()  # noqa: NPY002
     np.random.seed(seed)  # noqa: NPY002
     try:
         yield shap
     finally:
         np.random.set_state(state)  # noqa: NPY002
-
-
-@cache
-def _keep_compiled(shap: Any) -> None:
-    """Otherwise shap compiles its masker anew in every process, which takes six seconds."""
-    with suppress(AttributeError, RuntimeError):  # another version of shap, or no folder to write to
-        shap.maskers._tabular._delta_masking.enable_caching()

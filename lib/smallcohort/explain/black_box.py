@@ -1,4 +1,4 @@
-"""SHAP values of any model, from its outputs alone, by shap's exact and permutation explainers."""
+"""SHAP values of any model, from its outputs alone."""
 
 import numpy as np
 import pandas as pd
@@ -7,13 +7,39 @@ from smallcohort.explain.game import Game, Output
 from smallcohort.shap_library import seeded_shap
 
 FEW_PLAYERS = 8  # up to this many columns, every coalition is tried
+CELLS_AT_ONCE = 1_500_000  # in one call to the model
 
 
 def black_box_values(output: Output, game: Game, orders: int, seed: int) -> np.ndarray:
-    """Values, (rows, players): exact for few players, and otherwise from `orders` random orders and their reverses.
+    """Values, (rows, players): exact for few players, and otherwise from `orders` random orders and their reverses."""
+    return _exact(output, game) if game.players <= FEW_PLAYERS else _sampled(output, game, orders, seed)
 
-    shap sees one number for each player: that of the first row that holds the same values in all of its columns. So
-    a text column's dummies move together, and shap skips a player on which two rows agree.
+
+def _sampled(output: Output, game: Game, orders: int, seed: int) -> np.ndarray:
+    """A walk turns one background row into the explained row, a player a step, and credits each with what it changed.
+
+    This is `shap.PermutationExplainer`'s estimate, for many rows in one call, with new orders for each background row.
+    """
+    drawn = np.random.default_rng(seed).random((orders * len(game.background), game.players))
+    players = np.argsort(np.vstack([drawn, -drawn]))  # (walks, steps)
+    moved_at = np.argsort(players)[:, game.owners].astype(np.min_scalar_type(game.players))
+    origin = np.arange(len(players)) % len(game.background)
+    starts, values, together = output(game.background), [], max(1, CELLS_AT_ONCE // (game.players * moved_at.size))
+    for rows in np.split(game.rows, range(together, len(game.rows), together)):
+        same = (rows[:, None] == game.background) | (np.isnan(rows[:, None]) & np.isnan(game.background))
+        row, walk, step = np.nonzero((game.by_player(~same) > 0)[:, origin[:, None], players])  # others change nothing
+        moved = moved_at.take(walk, 0) <= step.astype(moved_at.dtype)[:, None]
+        mixed = np.where(moved, rows.take(row, 0), game.background.take(origin[walk], 0))
+        after = output(mixed) if len(mixed) else np.empty(0)
+        before = np.where(np.diff(row * len(players) + walk, prepend=-1), starts[origin[walk]], np.roll(after, 1))
+        values.append(np.bincount(row * game.players + players[walk, step], after - before, len(rows) * game.players))
+    return np.concatenate(values).reshape(-1, game.players) / len(players)
+
+
+def _exact(output: Output, game: Game) -> np.ndarray:
+    """shap sees one number for each player: that of the first row that holds the same values in all of its columns.
+
+    So a text column's dummies move together, and shap skips a player on which two rows agree.
     """
     table = np.vstack([game.rows, game.background])
     holders = np.column_stack([_first_holder(table[:, game.owners == player]) for player in range(game.players)])
@@ -23,18 +49,11 @@ def black_box_values(output: Output, game: Game, orders: int, seed: int) -> np.n
     def from_holders(mixed: np.ndarray) -> np.ndarray:
         return output(table.take(mixed.astype(int)[:, game.owners] * len(columns) + columns))
 
-    values = np.zeros(rows.shape)
-    for position, row in enumerate(rows):
-        if not (varying := int((row != background).any(axis=0).sum())):
-            continue
-        with seeded_shap(seed) as shap:  # anew for each row, so that its values do not depend on the other rows
+    values, differs = np.zeros(rows.shape), (rows[:, None] != background).any(axis=(1, 2))
+    if differs.any():
+        with seeded_shap() as shap:
             masker = shap.maskers.Independent(background, max_samples=len(background))
-            if game.players <= FEW_PLAYERS:
-                found = shap.ExactExplainer(from_holders, masker)(row[None], silent=True)
-            else:
-                explainer = shap.PermutationExplainer(from_holders, masker, seed=seed)
-                found = explainer(row[None], max_evals=orders * (2 * varying + 1), silent=True)
-        values[position] = found.values[0]
+            values[differs] = shap.ExactExplainer(from_holders, masker)(rows[differs], silent=True).values
     return values
 
 

@@ -97,7 +97,7 @@ class ShadowForest:
         codes = np.vstack([codes[active], *(codes[copy][:, self._shuffled_rows()] for copy in copies)])
         ranges = np.tile(np.arange(MAX_BINS, dtype=np.float64)[:, None], (len(codes), 1, 2))
         trees = grow_trees(
-            Bins(np.ascontiguousarray(codes), self.counts[np.concatenate([active, shadowed])], ranges),
+            Bins(np.ascontiguousarray(codes.T), self.counts[np.concatenate([active, shadowed])], ranges),
             self.targets,
             tree_seeds(self.random, n_trees),
             draws=count_units(self.units, len(self.targets)),

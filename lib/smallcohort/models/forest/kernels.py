@@ -12,7 +12,9 @@ import numpy as np
 from smallcohort.optional import compiled
 
 MAX_BINS = 256
+LINE = MAX_BINS + 8  # from one feature's bins to the next one's; at a power of two they would evict each other
 LEAF = -1
+ONE = np.uint64(1)
 TREES_TOGETHER = 25  # that a block of rows goes down while it is in the processor's cache
 WALKERS = 128  # rows that go down a tree in step, which leaves the processor no branch to guess
 # A bin's tally packs two counts, so that one addition updates both: distinct rows above, bootstrap draws below.
@@ -72,15 +74,15 @@ def grow(
     gain: np.ndarray,
 ) -> None:
     """Grow one tree for each seed, breadth first, filling `sizes` and the node arrays that follow it."""
-    n_features, n_rows = codes.shape
+    n_rows, n_features = codes.shape
     n_outputs = value.shape[1]
     counts = np.empty(n_rows, np.int64)
     rows, spill = np.empty(n_rows, np.uint64), np.empty(n_rows, np.uint64)
-    order, occupied = np.empty(n_features, np.uint64), np.empty(MAX_BINS + 1, np.uint64)
+    order, occupied = np.empty(n_features, np.uint64), np.empty(n_features * LINE, np.uint64)
     first, last, depth = np.empty(2 * n_rows, np.int64), np.empty(2 * n_rows, np.int64), np.empty(2 * n_rows, np.int64)
-    row_tally, row_slot, row_amount = np.empty(n_rows, np.int64), np.empty(n_rows, np.uint64), np.empty(n_rows)
-    total, below = np.empty(n_outputs), np.empty(n_outputs)
-    tally, sums = np.zeros(MAX_BINS, np.int64), np.zeros(n_outputs * MAX_BINS)
+    total, below = np.empty(n_outputs), np.zeros(n_outputs)
+    tally, sums = np.zeros(n_features * LINE, np.int64), np.zeros(n_outputs * n_features * LINE)
+    plane = np.uint64(len(tally))
 
     root = 0
     for tree in range(len(seeds)):
@@ -98,17 +100,14 @@ def grow(
             node += 1
             at, start, size = root + node, np.uint64(first[node]), last[node] - first[node]
 
-            # Gather the node's targets side by side, and store it as a leaf.
+            # Store the node as a leaf.
             for k in range(n_outputs):
                 total[k] = 0.0
             drawn, mixed, head = 0, False, rows[start]
             for u in range(np.uint64(size)):
                 row = rows[start + u]
                 drawn += counts[row]
-                row_tally[u] = ONE_ROW + counts[row]
-                row_slot[u] = channel[row] * np.uint64(MAX_BINS)
-                row_amount[u] = amount[row] * counts[row]
-                total[channel[row]] += row_amount[u]
+                total[channel[row]] += amount[row] * counts[row]
                 mixed |= (channel[row] != channel[head]) | (amount[row] != amount[head])
             unsplit = 0.0
             for k in range(n_outputs):
@@ -119,67 +118,67 @@ def grow(
                 continue
 
             # Try `max_features` random features, and more while all of them are constant here.
-            best, best_feature, best_low, best_high = -1.0, order[0], order[0], order[0]
-            varied = False
-            for tried in range(n_features):
-                if tried >= max_features and varied:
-                    break
-                state, step = _random_below(state, n_features - tried)
-                pick = step + np.uint64(tried)
-                column = order[pick]
-                order[pick] = order[tried]
-                order[tried] = column
-
+            best, best_place, tried, n_occupied = -1.0, np.uint64(0), 0, np.uint64(0)
+            while n_occupied == tried < n_features:
+                begun, tried = tried, min(max(max_features, tried + 1), n_features)
+                for place in range(begun, tried):
+                    state, step = _random_below(state, n_features - place)
+                    pick = step + np.uint64(place)
+                    order[place], order[pick] = order[pick], order[place]
+                # Row by row: down one feature, each addition would wait for the last one to the same bin.
                 for u in range(np.uint64(size)):
-                    code = np.uint64(codes[column, rows[start + u]])
-                    tally[code] += row_tally[u]
-                    sums[row_slot[u] + code] += row_amount[u]
+                    row = rows[start + u]
+                    mark, share, slot = ONE_ROW + counts[row], amount[row] * counts[row], channel[row] * plane
+                    for t in range(np.uint64(begun), np.uint64(tried)):
+                        code = t * np.uint64(LINE) + np.uint64(codes[row, order[t]])
+                        tally[code] += mark
+                        sums[slot + code] += share
+                for t in range(np.uint64(begun), np.uint64(tried)):
+                    line, column, begin = t * np.uint64(LINE), order[t], n_occupied
+                    if 8 * size < bin_counts[column]:  # few rows in many bins: sorting them beats a scan
+                        for u in range(np.uint64(size)):
+                            code, spot = line + np.uint64(codes[rows[start + u], column]), begin + u
+                            while spot > begin and occupied[spot - ONE] > code:
+                                occupied[spot] = occupied[spot - ONE]
+                                spot -= ONE
+                            occupied[spot] = code
+                        n_occupied += ONE
+                        for u in range(begin + ONE, begin + np.uint64(size)):
+                            occupied[n_occupied] = occupied[u]
+                            n_occupied += np.uint64(occupied[u] != occupied[n_occupied - ONE])
+                    else:
+                        for u in range(line, line + np.uint64(bin_counts[column])):
+                            occupied[n_occupied] = u
+                            n_occupied += np.uint64(tally[u] != 0)
 
-                n_occupied = 0
-                if 16 * size < bin_counts[column]:  # few rows in many bins: sorting them beats a scan
-                    for u in range(np.uint64(size)):
-                        code = np.uint64(codes[column, rows[start + u]])
-                        place = np.int64(u)
-                        while place > 0 and occupied[place - 1] > code:
-                            occupied[place] = occupied[place - 1]
-                            place -= 1
-                        occupied[place] = code
-                    for u in range(np.uint64(size)):
-                        occupied[n_occupied] = occupied[u]
-                        n_occupied += n_occupied == 0 or occupied[u] != occupied[n_occupied - 1]
-                else:
-                    for code in range(np.uint64(bin_counts[column])):  # type: ignore[assignment]
-                        occupied[np.uint64(n_occupied)] = code
-                        n_occupied += tally[code] != 0
-                varied |= n_occupied > 1
-
-                # Sweep the cut from left to right, emptying the bins on the way.
-                passed = 0
-                for k in range(n_outputs):
-                    below[k] = 0.0
-                for b in range(n_occupied):
-                    code = occupied[b]
-                    passed += tally[code]
-                    tally[code] = 0
-                    squares_left, squares_right = 0.0, 0.0
-                    for k in range(n_outputs):
-                        slot = np.uint64(k * MAX_BINS) + code
-                        so_far = below[k] + sums[slot]
-                        below[k], sums[slot] = so_far, 0.0
-                        squares_left += so_far * so_far
-                        squares_right += (total[k] - so_far) * (total[k] - so_far)
-                    if min_leaf <= (passed >> 32) <= size - min_leaf:
-                        score = squares_left / (passed & DRAWS) + squares_right / (drawn - (passed & DRAWS))
-                        if score > best:
-                            best, best_feature, best_low, best_high = score, column, code, occupied[b + 1]
+            # Sweep the cut through one feature after another, emptying the bins. Nothing here needs a branch.
+            passed, leading = 0, 0.0  # the first output's sum so far stays in a register
+            for b in range(n_occupied):
+                code = occupied[b]
+                passed += tally[code]
+                leading += sums[code]
+                tally[code], sums[code], goes_on = 0, 0.0, passed >> 32 < size
+                squares_left, squares_right = leading * leading, (total[0] - leading) * (total[0] - leading)
+                for k in range(ONE, np.uint64(n_outputs)):
+                    so_far = below[k] + sums[k * plane + code]
+                    below[k], sums[k * plane + code] = so_far * goes_on, 0.0
+                    squares_left += so_far * so_far
+                    squares_right += (total[k] - so_far) * (total[k] - so_far)
+                score = squares_left / (passed & DRAWS) + squares_right / (drawn - (passed & DRAWS))
+                better = (min_leaf <= passed >> 32) & (passed >> 32 <= size - min_leaf) & (score > best)
+                best, best_place = score if better else best, b if better else best_place
+                passed, leading = passed if goes_on else 0, leading * goes_on
             if best < 0:
                 continue
+            best_feature = order[occupied[best_place] // np.uint64(LINE)]
+            best_low = occupied[best_place] % np.uint64(LINE)
+            best_high = occupied[best_place + ONE] % np.uint64(LINE)
 
             # A stable partition keeps rows ascending, so large tables are read in memory order.
             n_left, n_right = np.uint64(0), np.uint64(0)
             for u in range(np.uint64(size)):
                 row = rows[start + u]
-                goes_left = codes[best_feature, row] <= best_low
+                goes_left = codes[row, best_feature] <= best_low
                 rows[start + n_left], spill[n_right] = row, row
                 n_left += np.uint64(goes_left)
                 n_right += np.uint64(not goes_left)

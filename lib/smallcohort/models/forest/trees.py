@@ -14,7 +14,7 @@ UNGROUPED = np.empty(0, np.int64)
 class Bins(NamedTuple):
     """Features cut into at most 256 ordered bins."""
 
-    codes: np.ndarray  # (features, rows): the bin of each value
+    codes: np.ndarray  # (rows, features): the bin of each value
     counts: np.ndarray  # (features,): how many bins are in use
     ranges: np.ndarray  # (features, 256, 2): the least and the greatest value in each bin
 
@@ -22,7 +22,7 @@ class Bins(NamedTuple):
 def bin_features(X: np.ndarray) -> Bins:
     """Give each distinct value its own bin; where there are over 256, cut at quantiles and at equal steps."""
     n_rows, n_features = X.shape
-    codes = np.empty((n_features, n_rows), np.uint8)
+    codes = np.empty(X.shape, np.uint8)
     counts = np.empty(n_features, np.int64)
     ranges = np.zeros((n_features, kernels.MAX_BINS, 2))
     for j, column in enumerate(X.T):
@@ -33,7 +33,7 @@ def bin_features(X: np.ndarray) -> Bins:
             quantiles = np.searchsorted(np.cumsum(repeats), np.linspace(0, n_rows, 193)[1:])
             steps = np.searchsorted(values, np.linspace(values[0], values[-1], 64), side="right") - 1
             ends = np.union1d(quantiles, steps)
-        codes[j] = np.searchsorted(values[ends], column)
+        codes[:, j] = np.searchsorted(values[ends], column)
         counts[j] = len(ends)
         ranges[j, 0, 0] = values[0]
         ranges[j, 1 : len(ends), 0] = values[ends[:-1] + 1]

@@ -92,20 +92,23 @@ def _posterior_mean(products: np.ndarray, n_rows: int, families: np.ndarray, ran
     coefficients, mean = np.zeros(n_terms), np.zeros(n_terms)
     unexplained = products[-1].copy()  # each term's product with the residual
     noise = products[-1, -1] / n_rows + LEAST_NOISE
-    shares, odds, spread = PRIOR_COUNTS.copy(), np.empty(n_sizes), np.empty(n_sizes)
+    shares, odds = PRIOR_COUNTS.copy(), np.empty(n_sizes)
+    spreads, narrowing = np.empty((n_terms, n_sizes)), np.empty((n_terms, n_sizes))
+    for j in range(n_terms):
+        for k in range(n_sizes):
+            spreads[j, k] = VARIANCES[k] / (1 + VARIANCES[k] * products[j, j])
+            narrowing[j, k] = np.sqrt(spreads[j, k] / VARIANCES[k])
     for sweep in range(BURN_IN + SWEEPS):
         counts, penalty = PRIOR_COUNTS.copy(), 0.0
         for j in range(n_terms):
             # Weigh each prior variance by how well it explains what the other terms leave.
             signal = unexplained[j] + products[j, j] * coefficients[j]
+            total, expected, strength = 0.0, 0.0, signal**2 / (2 * noise)
             for k in range(n_sizes):
-                spread[k] = VARIANCES[k] / (1 + VARIANCES[k] * products[j, j])
-            total, expected = 0.0, 0.0
-            for k in range(n_sizes):
-                evidence = np.exp(signal**2 * (spread[k] - spread[-1]) / (2 * noise))
-                odds[k] = shares[families[j], k] * np.sqrt(spread[k] / VARIANCES[k]) * evidence
+                evidence = np.exp(strength * (spreads[j, k] - spreads[j, -1])) if k < n_sizes - 1 else 1.0
+                odds[k] = shares[families[j], k] * narrowing[j, k] * evidence
                 total += odds[k]
-                expected += odds[k] * spread[k] * signal
+                expected += odds[k] * spreads[j, k] * signal
             if sweep >= BURN_IN:
                 mean[j] += expected / total / SWEEPS  # conditional means average with less noise than draws
 
@@ -114,7 +117,7 @@ def _posterior_mean(products: np.ndarray, n_rows: int, families: np.ndarray, ran
             while size < n_sizes - 1 and ticket > odds[size]:
                 ticket -= odds[size]
                 size += 1
-            drawn = signal * spread[size] + np.sqrt(noise * spread[size]) * random.standard_normal()
+            drawn = signal * spreads[j, size] + np.sqrt(noise * spreads[j, size]) * random.standard_normal()
             step, coefficients[j] = drawn - coefficients[j], drawn
             for i in range(n_terms):
                 unexplained[i] -= products[j, i] * step
