@@ -30,8 +30,13 @@ class Cells:
         names = list(table.columns) if isinstance(X, pd.DataFrame) else None
         return cls(names, read_columns(table, [None] * table.shape[1], scales), scales)
 
-    def take(self, rows: np.ndarray) -> Self:
-        return replace(self, columns=[(values.take(rows), found) for values, found in self.columns])
+    def select(self, places: np.ndarray) -> Self:
+        scales = {new: self.scales[old] for new, old in enumerate(places.tolist()) if old in self.scales}
+        names = self.names and [self.names[place] for place in places]
+        return type(self)(names, [self.columns[place] for place in places], scales)
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return replace(self, columns=[(values[rows], found) for values, found in self.columns])
 
 
 def as_table(X: Any) -> pd.DataFrame:
@@ -55,17 +60,22 @@ def _read(column: pd.Series, as_text: bool | None, scale: Scale | None) -> Colum
         column = column if column.dtype.kind in "iuf" and points.isna().all() else points
     if not as_text and isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return np.asarray(column.array, dtype=float), None
+    if as_text is not False and isinstance(values := column.array, pd.Categorical):
+        return values.codes.astype(int), _written(values.categories)
     if column.dtype == object:
         column = column.convert_dtypes()
     if as_text is None:
         as_text = column.dtype.kind not in "biufM"
     if as_text:
         codes, found = column.array.factorize()
-        whole = (int(level) if isinstance(level, float) and level.is_integer() else level for level in found.tolist())
-        return codes, [str(level) for level in whole]
+        return codes, _written(found)
     if column.dtype.kind == "M":
         column = (column.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)
     try:
         return column.to_numpy(dtype=float, na_value=np.nan), None
     except (TypeError, ValueError) as error:
         raise InputError(f"Column {column.name!r} held numbers when the model was fitted: {error}.") from error
+
+
+def _written(levels: Any) -> list[str]:
+    return [str(int(level) if isinstance(level, float) and level.is_integer() else level) for level in levels.tolist()]

@@ -1,15 +1,15 @@
 """Risks from models that never saw the student: by cross-validation for last year, and one full fit for this year."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats
-from sklearn.feature_selection import f_regression
+from scipy import special, stats
 
 from smallcohort.compute.parallel import on_this_machine
 from smallcohort.data import spelling
+from smallcohort.data.cells import Cells
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.data.students import student_codes
 from smallcohort.evaluation.metrics import auc
@@ -89,9 +89,9 @@ def quick_auc(years: Years, features: pd.DataFrame, rows: np.ndarray, k: int = F
     """The AUC from one cross-validation of other `features` for some past `rows`."""
     at_risk, students = years.outcome.at_risk.to_numpy()[rows], student_codes(years.students[rows])
     target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()[rows]
-    risk, features = np.empty(len(rows)), _canonical(features)
+    risk, cells = np.empty(len(rows)), _canonical(features)
     for split in _splits(at_risk, students, k, 1, 0):
-        job = features, target, years.outcome.pass_mark, students, 0, split.train, split.test, None
+        job = cells, target, years.outcome.pass_mark, students, 0, split.train, split.test, None
         risk[split.test] = _fit_and_score(*job).risk
     return float(auc(at_risk, risk))
 
@@ -104,50 +104,52 @@ def _splits(at_risk: np.ndarray, students: np.ndarray, k: int, repeats: int, see
 
 
 def _fit_and_score(
-    features: pd.DataFrame,
+    features: Cells,
     target: np.ndarray,
     pass_mark: float | None,
     students: np.ndarray,
     seed: int,
     train: np.ndarray | slice,
-    test: np.ndarray | pd.DataFrame,
+    test: np.ndarray | Cells,
     explained: pd.Index | None,
 ) -> Scores:
     """The tables are `_canonical`. `explained` gives the order of the contributions, if they are wanted."""
     repeated = students.max() + 1 < len(students)
-    known = features.iloc[train]
+    known = features.take(train)
     model, used = RiskModel(pass_mark=pass_mark, random_state=seed), _strongest(known, target[train])
-    model.fit(known[used], target[train], groups=students[train] if repeated else None)
-    new = (test if isinstance(test, pd.DataFrame) else features.iloc[test])[used]
-    parts = None if explained is None else model.contributions(new).reindex(columns=explained, fill_value=0.0)
+    model.fit(known.select(used), target[train], groups=students[train] if repeated else None)
+    new = (test if isinstance(test, Cells) else features.take(test)).select(used)
+    parts = None if explained is None else model.contributions(new)
+    log_odds = model.decision_function(new) if parts is None else model.base_log_odds_ + parts.to_numpy().sum(axis=1)
     return Scores(
-        risk=model.predict_proba(new)[:, 1],
+        risk=special.expit(log_odds),
         grade=None if pass_mark is None else model.predict_grade(new),
-        contributions=None if parts is None else parts.to_numpy(np.float32),
+        contributions=None if parts is None else parts.reindex(columns=explained, fill_value=0.0).to_numpy(np.float32),
     )
 
 
-def _strongest(features: pd.DataFrame, target: np.ndarray) -> pd.Index:
+def _strongest(features: Cells, target: np.ndarray) -> np.ndarray:
     """Of a very wide table, the columns that clearly go with the outcome in these rows: at most `MOST_COLUMNS`.
 
     A fixed number would take in noise that only looks useful here, and make the risks too sure.
     """
-    if features.shape[1] <= MOST_COLUMNS:
-        return features.columns
+    if len(features.columns) <= MOST_COLUMNS:
+        return np.arange(len(features.columns))
+    from sklearn.feature_selection import f_regression
+
     encoder = TableEncoder()
     with np.errstate(all="ignore"):
         p = f_regression(encoder.fit_transform(features), stats.rankdata(target))[1]
     by_column = pd.Series(stats.false_discovery_control(p)).groupby(encoder.sources_).min()
     order = pd.Series(p).groupby(encoder.sources_).min().sort_values(kind="stable").index
-    return features.columns[np.sort(order[: np.clip((by_column < 0.1).sum(), 5, MOST_COLUMNS)])]
+    return np.sort(order[: np.clip((by_column < 0.1).sum(), 5, MOST_COLUMNS)])
 
 
-def _canonical(features: pd.DataFrame) -> pd.DataFrame:
+def _canonical(features: pd.DataFrame) -> Cells:
     """The model's random draws follow the order of columns and categories, so fix those whatever the file's are."""
-    ordered = features[sorted(features.columns, key=spelling.fold)]
-    for name in ordered.select_dtypes("category"):
-        ordered[name] = ordered[name].map(spelling.fold, na_action="ignore")
-    return ordered
+    cells = Cells.of(features[sorted(features.columns, key=spelling.fold)])
+    folded = [(codes, found and list(map(spelling.fold, found))) for codes, found in cells.columns]
+    return replace(cells, columns=folded)
 
 
 def _gather(results: list[Scores], tests: list[np.ndarray], rows: int, repeats: int) -> Scores:

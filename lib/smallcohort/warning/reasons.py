@@ -1,7 +1,8 @@
 """Each student's risk in plain words: the columns that moved it most."""
 
 import re
-from typing import Any
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -54,8 +55,9 @@ class _Column:
         self.years, self.name, self.label = years, name, years.label(name)
         self.values, self.past, self.at_risk = years.ranked[name], years.past[name], years.outcome.at_risk.to_numpy()
         self.numeric, self.scale = self.past.dtype.kind == "f", scale_of(years.table[name])
-        means = self.past.groupby(self.at_risk).mean() if self.numeric else pd.Series()
-        self.worse = np.sign(np.nan_to_num(means.get(True, 0) - means.get(False, 0)))  # 1 if more is worse
+        sides = [_known(self.past.to_numpy()[side]) for side in (self.at_risk, ~self.at_risk) if self.numeric]
+        # 1 if more is worse
+        self.worse = np.sign(sides[0].mean() - sides[1].mean()) if sides and all(map(len, sides)) else 0
         self.sign = sign
         self.kind, self.figure = self._compare(sign)
 
@@ -65,27 +67,33 @@ class _Column:
         for place, median in enumerate(self._medians() if self.numeric else []):
             agrees = (kind < 0) & ((self.values.to_numpy() - median) * self.worse * sign > 0)
             kind[agrees], figure[agrees] = place, np.broadcast_to(median, len(sign))[agrees]
-        past, values = ((each.isna() if self.numeric else each) for each in (self.past, self.values))
-        alike = pd.Series(self.at_risk).groupby(past, sort=False, dropna=False, observed=True).agg(["mean", "size"])
-        known = alike["mean"].where(alike["size"] >= LEAST_ALIKE).to_numpy()
-        codes, distinct = values.factorize(use_na_sentinel=False)
-        share = np.append(known, np.nan)[alike.index.astype(object).get_indexer(distinct.astype(object))[codes]]
-        agrees = ((share - self.at_risk.mean()) * sign >= 0.01) & (self.values.isna().to_numpy() | (not self.numeric))
+        past, now = self._kinds_of_student()
+        sizes = np.bincount(past, minlength=now.max() + 1)
+        share = (np.bincount(past, self.at_risk, len(sizes)) / np.where(sizes >= LEAST_ALIKE, sizes, np.nan))[now]
+        agrees = ((share - self.at_risk.mean()) * sign >= 0.01) & ((now == 0) | (not self.numeric))
         kind[agrees], figure[agrees] = self.SHARE, share[agrees]
         return kind, figure
 
-    def phrases(self, rows: np.ndarray) -> np.ndarray:
-        compared = {"kind": self.kind[rows], "figure": self.figure[rows], "sign": self.sign[rows]}
-        cases = pd.DataFrame({"value": self.values.iloc[rows], **compared})
-        codes = cases.groupby(list(cases), dropna=False, sort=False, observed=True).ngroup().to_numpy()
-        distinct = cases.iloc[np.unique(codes, return_index=True)[1]].itertuples(index=False)
-        return np.array([IN_FAVOUR * (side < 0) + self._phrase(*case) for *case, side in distinct], dtype=object)[codes]
+    def _kinds_of_student(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each year's rows: 0 for a blank, and otherwise 1 for a number, or a code for each category."""
+        if self.numeric:
+            return 1 - np.isnan(self.past.to_numpy()), 1 - np.isnan(self.values.to_numpy())
+        past, now = cast(tuple[pd.Categorical, ...], (self.past.array, self.values.array))
+        codes = {name: code for code, name in enumerate(past.categories.tolist(), 1)}
+        recoded = np.array([*(codes.get(name, len(codes) + 1) for name in now.categories.tolist()), 0])
+        return past.codes.astype(int) + 1, recoded[now.codes]
+
+    def phrases(self, rows: np.ndarray) -> list[str]:
+        phrase = cache(lambda side, *case: IN_FAVOUR * (side < 0) + self._phrase(*case))
+        values = self.values.array.take(rows).to_numpy(object, na_value=None)  # unlike NaN, None equals itself
+        return list(map(phrase, self.sign[rows].tolist(), values, self.kind[rows].tolist(), self.figure[rows].tolist()))
 
     def _medians(self) -> list[np.ndarray | float]:
-        def median(values: pd.Series) -> float:
-            return values.quantile(0.5, interpolation="lower") if values.count() >= LEAST_FOR_MEDIAN else np.nan
+        def median(values: pd.Series, least: int = LEAST_FOR_MEDIAN) -> float:
+            known = _known(values.to_numpy())
+            return float(np.quantile(known, 0.5, method="lower")) if len(known) >= least else np.nan
 
-        last_year = self.past.quantile(0.5, interpolation="lower")
+        last_year = median(self.past, 1)
         if (classes := self.years.people.classes) is None:
             return [median(self.values), np.nan, last_year]
         by_class = self.values.groupby(classes)
@@ -113,6 +121,10 @@ class _Column:
         if self.scale:
             return str(nearest_marks(np.array([value]), self.scale)[0])
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _known(numbers: np.ndarray) -> np.ndarray:
+    return numbers[~np.isnan(numbers)]
 
 
 def drivers(years: Years, contributions: np.ndarray) -> pd.DataFrame:

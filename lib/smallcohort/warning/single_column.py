@@ -1,5 +1,7 @@
 """The baseline that a teacher has without any model: sort the students by the best single column."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -17,13 +19,19 @@ def best_column(
     if len(train) > SAMPLE_ROWS:
         train = np.random.default_rng(0).choice(train, SAMPLE_ROWS, replace=False)
     known = at_risk[train]
-    rows, numeric = features.iloc[train], features.select_dtypes("float").columns
-    strength = {name: _strength(rows[name], known) for name in features.columns.drop(numeric)}
-    strength |= dict(zip(numeric, _placings(rows[numeric].to_numpy(), known)[0], strict=True))
+    numbers = features.select_dtypes("float")
+    strength = dict(zip(numbers, _placings(numbers.to_numpy()[train], known)[0], strict=True))
+    texts = {name: features[name].array for name in features if name not in strength}
+    strength |= {name: _strength(*_coded(column, train), known) for name, column in texts.items()}
     name = max(features.columns, key=strength.__getitem__)
-    fitted = features[name].iloc[train]
-    order = np.sort(_score(fitted, known, fitted))
-    new = _score(fitted, known, features[name].iloc[test])
+    if name in texts:
+        rates = _rates(*_coded(texts[name], train), known)
+        order, new = (rates[_coded(texts[name], rows)[0]] for rows in (train, test))
+    else:
+        values = numbers[name].to_numpy()
+        _, direction, fill = _placings(values[train, None], known)
+        order, new = (direction[0] * np.where(np.isnan(values[rows]), fill[0], values[rows]) for rows in (train, test))
+    order = np.sort(order)
     return str(name), (np.searchsorted(order, new, "left") + np.searchsorted(order, new, "right")) / (2 * len(order))
 
 
@@ -43,24 +51,23 @@ def _placings(numbers: np.ndarray, at_risk: np.ndarray) -> tuple[np.ndarray, np.
     return 0.5 + np.abs(areas[best] - 0.5), np.where(areas[best] >= 0.5, 1, -1), fills[best]
 
 
-def _strength(column: pd.Series, at_risk: np.ndarray) -> float:
-    if len(column.array.categories) <= 2:
-        return float(auc(at_risk, _score(column, at_risk, column)))
+def _coded(column: Any, rows: np.ndarray) -> tuple[np.ndarray, int]:
+    """A categorical's codes in these rows, with 0 for a blank, and how many there can be."""
+    return column.codes[rows].astype(int) + 1, len(column.categories) + 1
+
+
+def _strength(codes: np.ndarray, levels: int, at_risk: np.ndarray) -> float:
+    if levels <= 3:
+        return float(auc(at_risk, _rates(codes, levels, at_risk)[codes]))
     # Many categories fit any rows well, so learn their rates on one half and judge them on the other.
     even, odd = slice(0, None, 2), slice(1, None, 2)
     halves = [
-        auc(at_risk[judge], _score(column.iloc[learn], at_risk[learn], column.iloc[judge]))
+        auc(at_risk[judge], _rates(codes[learn], levels, at_risk[learn])[codes[judge]])
         for learn, judge in ((even, odd), (odd, even))
     ]
     return float(np.nan_to_num(np.mean(halves)))
 
 
-def _score(column: pd.Series, at_risk: np.ndarray, new: pd.Series) -> np.ndarray:
-    """Values of `new` turned so that higher means more at risk, as learned from `column`."""
-    if column.dtype.kind == "f":
-        _, direction, fill = _placings(column.to_numpy()[:, None], at_risk)
-        return direction[0] * new.fillna(fill[0]).to_numpy()
-    codes, levels = column.array.codes.astype(int) + 1, len(column.array.categories) + 1
+def _rates(codes: np.ndarray, levels: int, at_risk: np.ndarray) -> np.ndarray:
     cases = np.bincount(codes, at_risk, levels) + PRIOR_STUDENTS * at_risk.mean()
-    rates = cases / (np.bincount(codes, minlength=levels) + PRIOR_STUDENTS)
-    return rates[new.array.codes.astype(int) + 1]
+    return cases / (np.bincount(codes, minlength=levels) + PRIOR_STUDENTS)

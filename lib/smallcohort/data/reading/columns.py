@@ -1,5 +1,7 @@
 """Deciding what a column of cells holds: numbers, letter grades or text. All work is done on distinct values."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -17,6 +19,7 @@ MARK_CODES += ["missing", "ng", "not graded", "ns", "not submitted", "dns", "pen
 YES_NO = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
 LETTERED_GROUPS = {"class", "section", "group", "form", "house", "room", "block", "school", "campus", "turma", "classe"}
 LETTERED_GROUPS |= {"klasse", "set", "stream", "reg"}
+_WORDS = re.compile(r"[A-Za-z][A-Za-z _]*")
 MOST_CODES = 8
 MOST_CATEGORIES = 5_000
 
@@ -171,8 +174,20 @@ class Column:
 
 def category_keys(categories: pd.Series) -> pd.Series:
     """A key that is equal for spellings of one category: `Yes`, `yes ` and, in a yes-or-no column, `Y` or `TRUE`."""
-    keys = categories.map(fold).astype("str").str.removesuffix(".")
-    return keys.map(YES_NO) if keys.isin(list(YES_NO)).all() else keys
+    return pd.Series(_keys(categories.tolist()), categories.index, "str")
+
+
+def _keys(categories: list[str]) -> list[str]:
+    keys = [fold(category).removesuffix(".") for category in categories]
+    return [YES_NO[key] for key in keys] if set(keys) <= set(YES_NO) else keys
+
+
+def are_plain_words(values: list[str]) -> bool:
+    """Whether these distinct cells are categories that `Column` would leave as they are."""
+    filled = list(filter(None, values))
+    plain = all(_WORDS.fullmatch(value) and value.lower() not in BLANKS for value in filled)
+    few_letters = sum(value.replace(" ", "").upper() in POINTS for value in filled) <= 2  # more may be letter grades
+    return plain and few_letters and len(set(_keys(filled))) == len(filled)
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -180,7 +195,7 @@ def as_text(column: pd.Series) -> pd.Series:
     return column if column.dtype == "str" else column.astype(object).map(cell_text, na_action="ignore").astype("str")
 
 
-def whole_if_possible(numbers: pd.Series) -> pd.Series:
-    values = numbers.to_numpy(float)
+def whole_if_possible(numbers: pd.Series | np.ndarray) -> pd.Series:
+    values = np.asarray(numbers, float)
     whole = bool((np.rint(values) == values).all() and (np.abs(values) < 2**53).all())
-    return numbers.astype("int64" if whole else "float64")
+    return pd.Series(numbers.astype("int64" if whole else "float64"))

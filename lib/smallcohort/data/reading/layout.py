@@ -4,10 +4,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, islice
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from smallcohort.data.reading.columns import BLANKS, MARK_CODES
 from smallcohort.data.reading.formats import Sheet, check_size
@@ -17,6 +20,7 @@ from smallcohort.errors import InputError
 SEARCHED_ROWS = 60
 BATCH_ROWS = 20_000
 EDGE_ROWS = 10
+DASHES = {"", "-", "--", "---", "–", "—"}
 INVISIBLE = "[\x00\u200b\u200e\u200f\u2060\ufeff]"
 NUMBER_LIKE = re.compile(r"[-+]?[\d.,]*\d\s*%?")
 
@@ -36,7 +40,8 @@ def find_table(sheet: Sheet) -> tuple[pd.DataFrame, list[str], int]:
     top = list(islice(rows, SEARCHED_ROWS))
     if not top:
         raise InputError("it is empty.")
-    header, position = _header([[_tidy_header(cell) for cell in row] for _, row in top])
+    tidied = cache(_tidy_header)
+    header, position = _header([list(map(tidied, row)) for _, row in top])
     header_row = top[position][0]
     cells = _collect(chain(top[position + 1 :], rows), header, sheet)
     header += [""] * (cells.shape[1] - len(header))
@@ -47,18 +52,24 @@ def tidy(cells: pd.DataFrame) -> pd.DataFrame:
     """Text cells as categoricals without stray spaces, so that later steps work on distinct values. Blank is ''."""
     if cells.columns.empty:
         return cells
-    factorised = [pd.factorize(column.fillna("")) for _, column in cells.items()]
-    # All columns' values are cleaned in one go: a call costs more than a short column does.
-    cleaned = factorised[0][1].append([distinct for _, distinct in factorised[1:]])
-    cleaned = cleaned.str.replace(INVISIBLE, "", regex=True).str.replace("\u00a0", " ").str.strip()
+    chunks = [pa.array(column.fillna(""), pa.large_string()) for _, column in cells.items()]
+    flat = [part for chunk in chunks for part in getattr(chunk, "chunks", [chunk])]
+    return _categoricals(flat, cells.index, cells.columns, "F")
+
+
+def _categoricals(cells: list[pa.Array], index: pd.Index, names: pd.Index, order: Literal["C", "F"]) -> pd.DataFrame:
+    """All columns' values are cleaned in one go: a call costs more than a short column does."""
+    codes, distinct = pd.array(pa.chunked_array(cells, pa.large_string()), "str").factorize()
+    cleaned = pd.Index(distinct).str.replace(INVISIBLE, "", regex=True).str.replace("\u00a0", " ").str.strip()
     if not cleaned.str.isascii().all():
         cleaned = cleaned.str.normalize("NFC")
     cleaned = cleaned.str.replace(r'^="(.*)"$', r"\1", regex=True)  # how exports protect leading zeros
-    columns, start = {}, 0
-    for name, (codes, distinct) in zip(cells, factorised, strict=True):
-        merged, categories = pd.factorize(cleaned[start : (start := start + len(distinct))])
-        columns[name] = pd.Categorical.from_codes(merged[codes], categories, validate=False)
-    return pd.DataFrame(columns, index=cells.index)
+    merged, values = pd.factorize(cleaned)
+    columns = {}
+    for name, column in zip(names, codes.reshape((len(index), len(names)), order=order).T, strict=True):
+        own, used = pd.factorize(merged[column])
+        columns[name] = pd.Categorical.from_codes(own, values.take(used), validate=False)
+    return pd.DataFrame(columns, index=index)
 
 
 def name_columns(header: list[str], notes: list[str]) -> list[str]:
@@ -79,35 +90,37 @@ def name_columns(header: list[str], notes: list[str]) -> list[str]:
 
 def student_rows(cells: pd.DataFrame, header: list[str], notes: list[str]) -> tuple[pd.DataFrame, dict[int, float]]:
     """Drop repeated headers, a gradebook's own rows, class averages and footnotes. A row of points gives maxima."""
-    filled = np.column_stack([(cells[column] != "").to_numpy() for column in cells])
-    echoes = np.column_stack([(cells[column] == name).to_numpy() for column, name in zip(cells, header, strict=True)])
-    echoes &= filled
+    columns = [column.array for _, column in cells.items()]
+    kinds = [_kinds(column, name) for column, name in zip(columns, header, strict=True)]
+    filled, echoes, blank = np.transpose(kinds, (1, 2, 0))
     repeated_header = echoes.sum(axis=1) >= max(sum(map(bool, header)), 1)
     _refuse_missing_header(header, echoes[~repeated_header].any(axis=0))
 
-    about_work, maxima = _rows_about_work(cells)
+    # Rows at the top are read as plain text, which is quicker than taking them from each of many columns.
+    top = np.array([column.categories.take(column.codes[: EDGE_ROWS + 4]).tolist() for column in columns], object).T
+    about_work, maxima = _rows_about_work(cells, top)
     dropped = repeated_header | about_work | _labelled_rows(cells, filled) | _footnotes(cells, filled)
-    dropped[~about_work] |= _subheadings(cells[~about_work])
+    dropped[~about_work] |= _subheadings(top[~about_work[: len(top)]][:EDGE_ROWS], (~about_work).sum())
     if dropped.any():
         numbers = _some(cells.index[dropped].tolist())
         notes.append(f"Rows that hold headings, totals, notes or a test student were not counted: {numbers}.")
-    blank = np.column_stack([_is_blank(cells[column]) for column in cells])
-    kept = cells[~dropped & ~blank.all(axis=1)]
+    unwanted = dropped | blank.all(axis=1)
+    kept = cells[~unwanted] if unwanted.any() else cells
     return (
         pd.DataFrame({name: kept[name].cat.remove_unused_categories() for name in kept}) if dropped.any() else kept
     ), maxima
 
 
-def _rows_about_work(cells: pd.DataFrame) -> tuple[np.ndarray, dict[int, float]]:
+def _rows_about_work(cells: pd.DataFrame, top: np.ndarray) -> tuple[np.ndarray, dict[int, float]]:
     """The rows under the header that give each assignment's points, date or weight, and those points by position."""
     found, maxima = np.zeros(len(cells), dtype=bool), {}
-    for position, row in enumerate(cells.head(4).to_numpy(object).tolist()):
+    for position, row in enumerate(top[:4].tolist()):
         label, *rest = [cell.lower().rstrip(":. ") for cell in row if cell] or [""]
         nameless = "" in row[:2] or all(map(NUMBER_LIKE.fullmatch, rest))  # a student called Date has a first name
         gives_points = (
             any(re.fullmatch(rf"{POINTS_ROWS}|\(read only\)", cell) for cell in (label, *rest) if "" in row)
             or (nameless and bool(re.fullmatch(f"{POINTS_ROWS}|points", label)))
-            or (position == 0 and _tops_every_column(cells))
+            or (position == 0 and not row[0] and _tops_every_column(cells))
         )
         found[position] = gives_points or (nameless and bool(re.fullmatch("date|due( date)?|weight(ing)?", label)))
         if gives_points:
@@ -121,8 +134,7 @@ def _tops_every_column(cells: pd.DataFrame) -> bool:
     first = cells.iloc[0]
     given = first[first != ""]
     if (
-        first.iloc[0]
-        or (cells.iloc[1:, 0] == "").any()
+        (cells.iloc[1:, 0] == "").any()
         or len(given) < 3
         or len(cells) < 2
         or not all(map(NUMBER_LIKE.fullmatch, given))
@@ -136,8 +148,11 @@ def _some(row_numbers: list[int]) -> str:
     return ", ".join(map(str, row_numbers[:10])) + (", ..." if len(row_numbers) > 10 else "")
 
 
-def _is_blank(cells: pd.Series) -> np.ndarray:
-    return cells.cat.categories.isin(["", "-", "--", "---", "–", "—"])[cells.cat.codes.to_numpy()]
+def _kinds(cells: pd.Categorical, header: str) -> np.ndarray:
+    """Whether each cell is filled, whether it repeats the header, and whether it says nothing: (3, rows)."""
+    values = cells.categories.to_numpy(object)
+    nothing = np.fromiter(map(DASHES.__contains__, values), bool)
+    return np.array([values != "", (values == header) & bool(header), nothing]).take(cells.codes, axis=1)
 
 
 def _tidy_header(cell: str) -> str:
@@ -185,10 +200,10 @@ def _with_groups(header: list[str], above: list[str]) -> list[str]:
 
 
 def _collect(rows: Iterator[NumberedRow], header: list[str], sheet: Sheet) -> pd.DataFrame:
-    batches: list[pd.DataFrame] = []
-    count, short = 0, []
+    batches: list[pa.Array] = []
+    numbers, short = [], []
     while batch := list(islice(rows, BATCH_ROWS)):
-        numbers = [number for number, _ in batch]
+        numbers += [number for number, _ in batch]
         cells = [row for _, row in batch]
         if not batches and all(len(row) == len(header) + 1 and row[-1] for row in cells) and _numbered(cells):
             header.insert(0, "")  # R writes no heading above its row numbers
@@ -203,14 +218,13 @@ def _collect(rows: Iterator[NumberedRow], header: list[str], sheet: Sheet) -> pd
             if width / 2 < len(row) < named:
                 short.append(number)
             row[width:] = [""] * (width - len(row))
-        count += len(batch)
-        check_size(count, width)
-        batches.append(pd.DataFrame(np.array(cells, dtype=object), index=numbers, dtype="str"))
+        check_size(len(numbers), width)
+        batches.append(pa.array(list(chain.from_iterable(cells)), pa.large_string()))
     if not batches:
         raise InputError("it has no rows under its header.")
     if short:
         sheet.notes.append(f"Rows with fewer cells than the header were read as ending in blanks: {_some(short)}.")
-    return tidy(pd.concat(batches))
+    return _categoricals(batches, pd.Index(np.array(numbers)), pd.RangeIndex(len(header)), "C")
 
 
 def _numbered(rows: list[list[str]]) -> bool:
@@ -247,13 +261,12 @@ def _labelled_rows(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
     return labelled
 
 
-def _subheadings(cells: pd.DataFrame) -> np.ndarray:
+def _subheadings(top: np.ndarray, rows: int) -> np.ndarray:
     """Rows of units or descriptions under the header: they have words wherever the students have numbers."""
-    top = cells.head(EDGE_ROWS).to_numpy(object)
     numeric = np.vectorize(lambda cell: NUMBER_LIKE.fullmatch(cell) is not None, [bool])(top)
     worded = ~numeric & np.vectorize(lambda cell: cell.lower() not in BLANKS + MARK_CODES, [bool])(top)
     of_numbers = numeric[2:].any(axis=0) & ~worded[2:].any(axis=0)
-    subheading = np.zeros(len(cells), dtype=bool)
+    subheading = np.zeros(rows, dtype=bool)
     for position in range(min(2, len(top))):
         needed = 2 if top[position, 0] else 1
         if numeric[position].any() or (worded[position] & of_numbers).sum() < needed:

@@ -6,12 +6,13 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from smallcohort.data.reading import formats, layout, numerals
-from smallcohort.data.reading.columns import Column, as_text, whole_if_possible
+from smallcohort.data.reading.columns import Column, are_plain_words, as_text, whole_if_possible
 from smallcohort.data.reading.percentages import percent_columns
 from smallcohort.data.spelling import match_columns, names_an_id
 from smallcohort.errors import InputError
@@ -105,12 +106,15 @@ def interpret_cells(cells: pd.DataFrame, text: list[str], separator: str | None,
     """Cells as `layout.tidy` leaves them, each column as numbers, letter grades or text."""
     as_typed, file_marks = set(match_columns(text, cells.columns).values()), set()
     read: dict[str, pd.Series] = {}
-    for name, column in cells.items():  # most columns are plain numbers, which need none of the care below
-        if name not in as_typed and all(map(_PLAIN.fullmatch, values := column.cat.categories.tolist())):
-            read[name] = whole_if_possible(
-                pd.Series(np.array([value or "nan" for value in values], float)[column.cat.codes])
-            )
+    for name, column in cells.items():  # most columns are plain numbers or words, which need none of the care below
+        if name in as_typed:
+            continue
+        coded: Any = column.array
+        if all(map(_PLAIN.fullmatch, values := coded.categories.tolist())):
+            read[name] = whole_if_possible(np.array([value or "nan" for value in values], float)[coded.codes])
             file_marks |= {"."} if "." in "".join(values) else set()
+        elif are_plain_words(values):
+            read[name] = pd.Series(pd.array([value or None for value in values], "str").take(coded.codes))
     columns = [Column(name, cells[name]) for name in cells if name not in read]
     fine = {each: marks for each in columns if each.name not in as_typed and (marks := each.fine_grades()) is not None}
     numeric = [column for column in columns if column not in fine and column.holds_numbers()]

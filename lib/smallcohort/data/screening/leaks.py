@@ -70,7 +70,8 @@ def _gives_away(column: pd.Series, verdict: pd.Series) -> bool:
     """Whether the column's category, or merely whether it is filled in, tells the verdict."""
     smaller = min(np.count_nonzero(verdict), len(verdict) - np.count_nonzero(verdict))
     most_levels = 3 if pd.api.types.is_numeric_dtype(column) else min(30, len(column) / 8)
-    levels = pd.factorize(column if column.nunique() <= most_levels else column.isna())[0] + 1
+    codes, distinct = pd.factorize(column.array)
+    levels = codes + 1 if len(distinct) <= most_levels else (codes < 0).astype(int)
     positives = np.bincount(levels, verdict.to_numpy(float))
     errors = np.minimum(positives, np.bincount(levels) - positives).sum()
     by_luck = _sounds_earlier(column.name) and smaller < 30
@@ -90,14 +91,14 @@ def _separates(column: pd.Series, verdict: pd.Series) -> bool:
 def _made_from_grade(features: pd.DataFrame, grade: pd.Series) -> dict[str, str]:
     leaks = {}
     for name, column in features.drop(columns=_far_from(features, grade)).items():
-        known = column.notna()
-        if known.sum() < 10 or grade[known].nunique() < 2 or column.nunique() < 2:
+        values, grades = (column[column.notna()], grade[column.notna()]) if column.hasnans else (column, grade)
+        if len(values) < 10 or grades.nunique() < 2 or values.nunique() < 2:
             continue
-        if _same_measure(column[known], grade[known]):
+        if _same_measure(values, grades):
             leaks[str(name)] = IN_STEP
-        elif column.dtype.kind in "iuf" and grade.nunique() > 3 and _bands_of(grade[known], column[known]):
+        elif column.dtype.kind in "iuf" and grade.nunique() > 3 and _bands_of(grades, values):
             leaks[str(name)] = IN_STEP  # the outcome is bands of this column
-        elif _bands_of(column[known], grade[known]):
+        elif _bands_of(values, grades):
             leaks[str(name)] = "It restates the outcome: its values are bands of it, like a letter or a pass flag."
     numbers = features.drop(columns=list(leaks)).select_dtypes("number").astype(float)
     numbers = numbers.loc[:, numbers.nunique() > 2]
@@ -129,9 +130,10 @@ def _same_measure(column: pd.Series, grade: pd.Series) -> bool:
 
 def _bands_of(column: pd.Series, grade: pd.Series) -> bool:
     """Whether sorting students by grade also sorts them into the column's values."""
-    if column.nunique() > min(30, len(column) / 4):
+    codes, distinct = column.factorize()
+    if len(distinct) > min(30, len(column) / 4):
         return False
-    level = grade.groupby(column, observed=True).transform("mean").to_numpy()
+    level = (np.bincount(codes, grade.to_numpy(float)) / np.bincount(codes)).round(9)[codes]
     ties_shuffled = np.random.default_rng(0).random(len(grade))
     misplaced = (level[np.lexsort((ties_shuffled, grade))] != np.sort(level)).sum()
     outside_commonest = len(level) - np.unique(level, return_counts=True)[1].max()
@@ -146,12 +148,14 @@ def _sums(numbers: pd.DataFrame, grade: pd.Series) -> dict[str, str]:
     candidates = strength[strength > 0.1].nlargest(min(60, len(grade) // 3)).index[::-1]
     leaks: dict[str, str] = {}
     kept: list[str] = []
+    values = {name: numbers[name].to_numpy() for name in candidates}
     for name in candidates:
-        complete = numbers[[*kept, name]].notna().all(axis=1)
+        table = np.column_stack([*(values[part] for part in [*kept, name]), grade.to_numpy()])
+        complete = ~np.isnan(table).any(axis=1)
         if complete.sum() < max(len(kept) + 15, len(grade) / 4):
             continue
         kept.append(name)
-        weights = _exact_weights(numbers.loc[complete, kept], grade[complete])
+        weights = _exact_weights(table[complete], kept)
         if weights is None:
             continue
         added = [part for part in numbers if weights.get(part, 0) > 0]
@@ -168,9 +172,8 @@ def _sums(numbers: pd.DataFrame, grade: pd.Series) -> dict[str, str]:
     return leaks
 
 
-def _exact_weights(parts: pd.DataFrame, grade: pd.Series) -> pd.Series | None:
-    """Standardised weights that give the grade from `parts`, if the grade or the last part is a sum of the rest."""
-    values = np.column_stack([parts.to_numpy(), grade.to_numpy()])
+def _exact_weights(values: np.ndarray, parts: list[str]) -> pd.Series | None:
+    """Standardised weights that give the grade (the last of `values`), if it or the last part is a sum of the rest."""
     spread = values.std(axis=0)
     if not spread.all():
         return None
@@ -180,6 +183,6 @@ def _exact_weights(parts: pd.DataFrame, grade: pd.Series) -> pd.Series | None:
     for target in (-1, -2):
         rounding = rounding_step(values[:, target]) ** 2 / 12 / spread[target] ** 2
         if linked and unexplained[target] <= min(1 - EXACT_FIT, max(1.5 * rounding, 1e-4)):
-            weights = pd.Series(-precision[target, :-1] / precision[target, -1], index=parts.columns)
+            weights = pd.Series(-precision[target, :-1] / precision[target, -1], index=parts)
             return weights[weights.abs() > 0.08 * weights.abs().max()]
     return None

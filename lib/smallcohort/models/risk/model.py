@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -159,7 +158,7 @@ class RiskModel(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy. As in `fit`, `y` holds grades when there is a pass mark."""
         truth = y if self.pass_mark is None else read_grades(y) < self.pass_mark
-        return accuracy_score(truth, self.predict(X), sample_weight=sample_weight)
+        return super().score(X, truth, sample_weight)
 
     def _require_known_risk(self) -> None:
         check_is_fitted(self)
