@@ -49,4 +49,5 @@ site-tools: $(READY)
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) ".[test]"
+	$(BIN)/python -m compileall -q lib
 	touch $@

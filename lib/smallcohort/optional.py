@@ -44,6 +44,7 @@ def compiled(*, or_plain: bool = False, **options: Any) -> Callable[[Callable[..
             import numba
         except ImportError:
             return _uncompiled(function, or_plain)
+        options["no_cfunc_wrapper"] = True  # less to compile
         try:
             return numba.njit(cache=True, **options)(function)
         except RuntimeError:  # neither the install nor the home folder is writable

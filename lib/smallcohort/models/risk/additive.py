@@ -85,51 +85,65 @@ class AdditiveFitter:
         return self.prior.blend(fitted, products, n_rows, self.terms.is_plain, self.terms.is_mark)
 
 
-@compiled(or_plain=True, nogil=True, error_model="numpy")
 def _posterior_mean(products: np.ndarray, n_rows: int, families: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Gibbs sampling. `products` holds the cross-products of the terms and, in the last place, the target."""
-    n_terms, n_sizes = len(families), len(VARIANCES)
-    coefficients, mean = np.zeros(n_terms), np.zeros(n_terms)
-    unexplained = products[-1].copy()  # each term's product with the residual
+    sweeps, n_terms = BURN_IN + SWEEPS, len(families)
+    spreads = VARIANCES / (1 + VARIANCES * products.diagonal()[:-1, None])
+    # Drawn here, as numba takes a second to compile its own generators.
+    kinds = random.random, random.standard_normal, random.standard_exponential
+    by_term = np.array([draw((sweeps, n_terms)) for draw in kinds])
+    for_noise = random.standard_gamma((n_rows + n_terms) / 2, sweeps)
+    shares = np.vstack([PRIOR_COUNTS[None], random.standard_gamma(PRIOR_COUNTS, (sweeps, *PRIOR_COUNTS.shape)) + 1e-12])
+    state, odds = np.zeros((3, n_terms)), np.empty(len(VARIANCES))
+    state[2] = products[-1, :-1]
     noise = products[-1, -1] / n_rows + LEAST_NOISE
-    shares, odds = PRIOR_COUNTS.copy(), np.empty(n_sizes)
-    spreads, narrowing = np.empty((n_terms, n_sizes)), np.empty((n_terms, n_sizes))
-    for j in range(n_terms):
-        for k in range(n_sizes):
-            spreads[j, k] = VARIANCES[k] / (1 + VARIANCES[k] * products[j, j])
-            narrowing[j, k] = np.sqrt(spreads[j, k] / VARIANCES[k])
-    for sweep in range(BURN_IN + SWEEPS):
-        counts, penalty = PRIOR_COUNTS.copy(), 0.0
+    _sample(products, families, spreads, np.sqrt(spreads / VARIANCES), by_term, for_noise, shares, noise, state, odds)
+    return state[0]
+
+
+@compiled(or_plain=True, nogil=True, error_model="numpy")
+def _sample(
+    products: np.ndarray,
+    families: np.ndarray,
+    spreads: np.ndarray,
+    narrowing: np.ndarray,
+    by_term: np.ndarray,
+    for_noise: np.ndarray,
+    shares: np.ndarray,
+    noise: float,
+    state: np.ndarray,
+    odds: np.ndarray,
+) -> None:
+    """`state` holds each term's mean so far, its coefficient, and its product with the residual."""
+    (n_terms, n_sizes), mean, coefficients, unexplained = spreads.shape, state[0], state[1], state[2]
+    for sweep in range(len(for_noise)):
+        penalty = 0.0
         for j in range(n_terms):
             # Weigh each prior variance by how well it explains what the other terms leave.
             signal = unexplained[j] + products[j, j] * coefficients[j]
             total, expected, strength = 0.0, 0.0, signal**2 / (2 * noise)
             for k in range(n_sizes):
                 evidence = np.exp(strength * (spreads[j, k] - spreads[j, -1])) if k < n_sizes - 1 else 1.0
-                odds[k] = shares[families[j], k] * narrowing[j, k] * evidence
+                odds[k] = shares[sweep, families[j], k] * narrowing[j, k] * evidence
                 total += odds[k]
                 expected += odds[k] * spreads[j, k] * signal
             if sweep >= BURN_IN:
                 mean[j] += expected / total / SWEEPS  # conditional means average with less noise than draws
 
             # Draw one of the variances, then the coefficient.
-            size, ticket = 0, random.random() * total
+            size, ticket = 0, by_term[0, sweep, j] * total
             while size < n_sizes - 1 and ticket > odds[size]:
                 ticket -= odds[size]
                 size += 1
-            drawn = signal * spreads[j, size] + np.sqrt(noise * spreads[j, size]) * random.standard_normal()
+            drawn = signal * spreads[j, size] + np.sqrt(noise * spreads[j, size]) * by_term[1, sweep, j]
             step, coefficients[j] = drawn - coefficients[j], drawn
             for i in range(n_terms):
                 unexplained[i] -= products[j, i] * step
-            counts[families[j], size] += 1
+            shares[sweep + 1, families[j], size] += by_term[2, sweep, j]  # raises that gamma draw's count by one
             penalty += drawn**2 / VARIANCES[size]
 
-        # Draw the noise variance, then each family's shares.
+        # Draw the noise variance.
         squared_error = products[-1, -1]
         for j in range(n_terms):
             squared_error -= coefficients[j] * (products[-1, j] + unexplained[j])
-        noise = (max(squared_error, 0.0) + penalty) / (2 * random.standard_gamma((n_rows + n_terms) / 2)) + LEAST_NOISE
-        for family in range(len(counts)):
-            for k in range(n_sizes):
-                shares[family, k] = random.standard_gamma(counts[family, k]) + 1e-12
-    return mean
+        noise = (squared_error * (squared_error > 0) + penalty) / (2 * for_noise[sweep]) + LEAST_NOISE
