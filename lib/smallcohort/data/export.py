@@ -47,8 +47,9 @@ def _map_text(table: pd.DataFrame, change: Any) -> pd.DataFrame:
     for name in text_columns(table):
         column = table[name]
         if column.dtype == "str":  # only text that starts with one of these can change, and most does not
-            suspect = column.str.match(r"['=+\-@\t\r]").to_numpy(bool)
-            table.loc[suspect, name] = column[suspect].map(cell).array
+            suspect = column.str.startswith(tuple("'=+-@\t\r")).to_numpy(bool)
+            if suspect.any():
+                table.loc[suspect, name] = column[suspect].map(cell).array
         else:
             table[name] = column.map(cell)
     return table.rename(columns=cell)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import pandas as pd
 
@@ -24,7 +24,7 @@ def fold(name: object) -> str:
 def fold_all(names: pd.Series) -> pd.Series:
     """`fold` for a column of text. Blanks stay blank."""
     plain = names.str.fullmatch("[!-^`-~]*") | names.isna()  # no space, underscore or accent: most ids
-    return names.str.lower().mask(~plain, names[~plain].map(fold))
+    return names.str.lower().mask(~plain, names[~plain].map(cache(fold)))
 
 
 def words(header: object) -> list[str]:

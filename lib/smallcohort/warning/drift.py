@@ -20,11 +20,12 @@ def differences(years: Years) -> pd.DataFrame:
     """
     comparable = years.current is not None and len(years.current) >= ENOUGH_TO_JUDGE
     counts = {name: band_counts(years.past[name], years.ranked[name], parts=5) for name in years.past if comparable}
-    p = holm(np.array([stats.chi2_contingency(each.to_numpy()).pvalue for each in counts.values()]))
+    shifts = {name: shift for name, each in counts.items() if (shift := distance(each)) >= NOTICEABLE}
+    p = [stats.chi2_contingency(each.to_numpy()).pvalue if name in shifts else 1 for name, each in counts.items()]
     rows = [
-        (years.label(name), *_describe(years.past[name], years.ranked[name], share_changes(each)), distance(each))
-        for (name, each), clear in zip(counts.items(), p < 0.05, strict=True)
-        if clear and distance(each) >= NOTICEABLE
+        (years.label(name), *_describe(years.past[name], years.ranked[name], share_changes(each)), shifts[name])
+        for (name, each), clear in zip(counts.items(), holm(np.array(p, float)) < 0.05, strict=True)
+        if clear
     ]
     table = pd.DataFrame(rows, columns=["column", "measure", "last_year", "this_year", "shift"])
     return table.sort_values("shift", ascending=False, ignore_index=True)

@@ -34,12 +34,12 @@ def top_reasons(years: Years, contributions: np.ndarray, flagged: np.ndarray) ->
     exports = years.past.columns.str.extract(r"^(.*), .*\(%\)$")[0]
     for alike in exports.groupby(exports).indices.values() if years.as_of else ():
         pull[:, alike] *= np.arange(len(alike)) == pull[:, alike].argmax(axis=1)[:, None]
-    strongest = np.argsort(-pull, axis=1, kind="stable")[:, :COUNT]
+    strongest = np.argsort(-pull, axis=1, kind="stable")[:, :COUNT].astype(np.int16)
     strongest[np.take_along_axis(pull, strongest, axis=1) == 0] = -1
 
     phrases = np.full((len(pull), COUNT), "", dtype=object)
     for place, column in columns.items():
-        rows, places = np.nonzero(strongest == place)
+        rows, places = np.divmod(np.flatnonzero(strongest == place), strongest.shape[1])
         if len(rows):
             phrases[rows, places] = column.phrases(rows)
     return pd.DataFrame(phrases, columns=[f"reason_{place}" for place in range(1, COUNT + 1)], dtype="str")

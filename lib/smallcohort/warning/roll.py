@@ -73,6 +73,7 @@ def named(rows: pd.DataFrame, id_column: str, names: list[str]) -> list[str]:
 def overlap(past: Roll, current: Roll) -> list[str]:
     if POSITION in (past.ids.name, current.ids.name):
         return []
-    shared = len(set(student_keys(current.ids).dropna().tolist()).intersection(student_keys(past.ids).tolist()))
+    distinct = [student_keys(each.ids).dropna().drop_duplicates() for each in (past, current)]
+    shared = pd.concat(distinct).duplicated().sum()
     note = f"{shared:,} of this year's ids are in last year's file too, so the model may have seen those students."
     return [note] * bool(shared)

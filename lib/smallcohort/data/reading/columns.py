@@ -185,9 +185,10 @@ def _keys(categories: list[str]) -> list[str]:
 def are_plain_words(values: list[str]) -> bool:
     """Whether these distinct cells are categories that `Column` would leave as they are."""
     filled = list(filter(None, values))
-    plain = all(_WORDS.fullmatch(value) and value.lower() not in BLANKS for value in filled)
+    if not all(_WORDS.fullmatch(value) and value.lower() not in BLANKS for value in filled):
+        return False
     few_letters = sum(value.replace(" ", "").upper() in POINTS for value in filled) <= 2  # more may be letter grades
-    return plain and few_letters and len(set(_keys(filled))) == len(filled)
+    return few_letters and len(set(_keys(filled))) == len(filled)
 
 
 def as_text(column: pd.Series) -> pd.Series:

@@ -2,15 +2,13 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import chain, islice
-from typing import Literal
+from itertools import chain, count, islice
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from smallcohort.data.reading.columns import BLANKS, MARK_CODES
 from smallcohort.data.reading.formats import Sheet, check_size
@@ -18,7 +16,7 @@ from smallcohort.data.spelling import fold
 from smallcohort.errors import InputError
 
 SEARCHED_ROWS = 60
-BATCH_ROWS = 20_000
+BATCH_ROWS = 250  # their cells stay in the processor's cache
 EDGE_ROWS = 10
 DASHES = {"", "-", "--", "---", "–", "—"}
 INVISIBLE = "[\x00\u200b\u200e\u200f\u2060\ufeff]"
@@ -36,7 +34,7 @@ NumberedRow = tuple[int, list[str]]
 
 def find_table(sheet: Sheet) -> tuple[pd.DataFrame, list[str], int]:
     """The cells under the header (as `tidy` leaves them, indexed by row number), the header, and its row number."""
-    rows = ((number, row) for number, row in enumerate(sheet.rows, 1) if any(row) and "".join(row).strip())
+    rows = ((number, row) for number, row in enumerate(sheet.rows, 1) if any(map(str.strip, row)))
     top = list(islice(rows, SEARCHED_ROWS))
     if not top:
         raise InputError("it is empty.")
@@ -52,21 +50,19 @@ def tidy(cells: pd.DataFrame) -> pd.DataFrame:
     """Text cells as categoricals without stray spaces, so that later steps work on distinct values. Blank is ''."""
     if cells.columns.empty:
         return cells
-    chunks = [pa.array(column.fillna(""), pa.large_string()) for _, column in cells.items()]
-    flat = [part for chunk in chunks for part in getattr(chunk, "chunks", [chunk])]
-    return _categoricals(flat, cells.index, cells.columns, "F")
+    codes, distinct = pd.concat([column.fillna("") for _, column in cells.items()]).factorize()
+    return _categoricals(codes.reshape(cells.shape, order="F"), distinct, cells.index).set_axis(cells.columns, axis=1)
 
 
-def _categoricals(cells: list[pa.Array], index: pd.Index, names: pd.Index, order: Literal["C", "F"]) -> pd.DataFrame:
+def _categoricals(codes: np.ndarray, distinct: pd.Index, index: pd.Index) -> pd.DataFrame:
     """All columns' values are cleaned in one go: a call costs more than a short column does."""
-    codes, distinct = pd.array(pa.chunked_array(cells, pa.large_string()), "str").factorize()
-    cleaned = pd.Index(distinct).str.replace(INVISIBLE, "", regex=True).str.replace("\u00a0", " ").str.strip()
+    cleaned = distinct.str.replace(INVISIBLE, "", regex=True).str.replace("\u00a0", " ").str.strip()
     if not cleaned.str.isascii().all():
         cleaned = cleaned.str.normalize("NFC")
     cleaned = cleaned.str.replace(r'^="(.*)"$', r"\1", regex=True)  # how exports protect leading zeros
     merged, values = pd.factorize(cleaned)
     columns = {}
-    for name, column in zip(names, codes.reshape((len(index), len(names)), order=order).T, strict=True):
+    for name, column in enumerate(codes.T):
         own, used = pd.factorize(merged[column])
         columns[name] = pd.Categorical.from_codes(own, values.take(used), validate=False)
     return pd.DataFrame(columns, index=index)
@@ -164,7 +160,7 @@ def _header(rows: list[list[str]]) -> tuple[list[str], int]:
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):
         raise InputError("it is empty.")
-    position = next(index for index, count in enumerate(filled) if count > max(filled) / 2)
+    position = next(index for index, cells in enumerate(filled) if cells > max(filled) / 2)
 
     def all_words(index: int) -> bool:
         return index < len(rows) and not any(NUMBER_LIKE.fullmatch(cell) for cell in rows[index])
@@ -200,7 +196,8 @@ def _with_groups(header: list[str], above: list[str]) -> list[str]:
 
 
 def _collect(rows: Iterator[NumberedRow], header: list[str], sheet: Sheet) -> pd.DataFrame:
-    batches: list[pa.Array] = []
+    batches: list[np.ndarray] = []
+    code_of: dict[str, int] = defaultdict(count().__next__)
     numbers, short = [], []
     while batch := list(islice(rows, BATCH_ROWS)):
         numbers += [number for number, _ in batch]
@@ -209,7 +206,7 @@ def _collect(rows: Iterator[NumberedRow], header: list[str], sheet: Sheet) -> pd
             header.insert(0, "")  # R writes no heading above its row numbers
         width = len(header)
         named = max(position for position, name in enumerate(header, 1) if name)
-        for number, row in batch:
+        for number, row in (each for each in batch if len(each[1]) != width):
             if len(row) > width and "".join(row[width:]).strip():
                 raise InputError(
                     f"row {number} has {len(row)} cells but the header has {width}. "
@@ -219,12 +216,12 @@ def _collect(rows: Iterator[NumberedRow], header: list[str], sheet: Sheet) -> pd
                 short.append(number)
             row[width:] = [""] * (width - len(row))
         check_size(len(numbers), width)
-        batches.append(pa.array(list(chain.from_iterable(cells)), pa.large_string()))
+        batches.append(np.fromiter(map(code_of.__getitem__, chain.from_iterable(cells)), np.int32).reshape(-1, width))
     if not batches:
         raise InputError("it has no rows under its header.")
     if short:
         sheet.notes.append(f"Rows with fewer cells than the header were read as ending in blanks: {_some(short)}.")
-    return _categoricals(batches, pd.Index(np.array(numbers)), pd.RangeIndex(len(header)), "C")
+    return _categoricals(np.concatenate(batches), pd.Index(list(code_of), dtype="str"), pd.Index(np.array(numbers)))
 
 
 def _numbered(rows: list[list[str]]) -> bool:

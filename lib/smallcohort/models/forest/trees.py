@@ -22,10 +22,10 @@ class Bins(NamedTuple):
 def bin_features(X: np.ndarray) -> Bins:
     """Give each distinct value its own bin; where there are over 256, cut at quantiles and at equal steps."""
     n_rows, n_features = X.shape
-    codes = np.empty(X.shape, np.uint8)
+    codes = np.empty((n_features, n_rows), np.uint8)
     counts = np.empty(n_features, np.int64)
     ranges = np.zeros((n_features, kernels.MAX_BINS, 2))
-    for j, column in enumerate(X.T):
+    for j, column in enumerate(map(np.ascontiguousarray, X.T)):
         values, repeats = np.unique(column, return_counts=True)
         ends = np.arange(len(values))
         if len(values) > kernels.MAX_BINS:
@@ -33,12 +33,12 @@ def bin_features(X: np.ndarray) -> Bins:
             quantiles = np.searchsorted(np.cumsum(repeats), np.linspace(0, n_rows, 193)[1:])
             steps = np.searchsorted(values, np.linspace(values[0], values[-1], 64), side="right") - 1
             ends = np.union1d(quantiles, steps)
-        codes[:, j] = np.searchsorted(values[ends], column)
+        codes[j] = np.searchsorted(values[ends], column)
         counts[j] = len(ends)
         ranges[j, 0, 0] = values[0]
         ranges[j, 1 : len(ends), 0] = values[ends[:-1] + 1]
         ranges[j, : len(ends), 1] = values[ends]
-    return Bins(codes, counts, ranges)
+    return Bins(codes.T.copy(), counts, ranges)
 
 
 @dataclass(frozen=True)

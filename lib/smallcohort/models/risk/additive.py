@@ -46,7 +46,7 @@ class AdditiveFitter:
         prior: Prior,
     ) -> None:
         self.prior = prior
-        self.roots = np.ones(len(codes)) if weights is None else np.sqrt(weights)
+        self.roots = None if weights is None else np.sqrt(weights)
         self.terms, self.codes, self.targets, self.folds, self.random = terms, codes, targets, folds, random
         self.whole = terms.expand(codes) if len(codes) <= CHUNK_ROWS else None
         affordable = len(terms.families) <= MOST_TERMS_KEPT
@@ -73,7 +73,9 @@ class AdditiveFitter:
     def _cross_products(self, rows: np.ndarray) -> Any:
         total = 0.0
         for part, block in self._blocks(rows):
-            both = np.vstack([block.T, self.targets[part].T]) * self.roots[part]
+            both = np.vstack([block.T, self.targets[part].T])
+            if self.roots is not None:
+                both *= self.roots[part]
             total += both @ both.T
         return total
 

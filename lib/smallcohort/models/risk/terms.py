@@ -50,7 +50,8 @@ class Terms:
         trends = self._trends(sample)
         covariance = trends.T @ trends / len(rows)
         self.from_others = _regress_on_others(covariance, len(rows))
-        self.left, self.right = _strongest_pairs(trends, target[rows])
+        self.paired = _strongest(trends, target[rows])
+        self.left, self.right = (self.paired[side] for side in np.triu_indices(len(self.paired), 1))
         self._standardise_shapes(sample, trends)
 
         self.sums = self._sums(covariance, self._single_terms(sample))
@@ -66,8 +67,8 @@ class Terms:
 
     def expand(self, codes: np.ndarray) -> np.ndarray:
         """The centred terms: (rows, terms)."""
-        single = self._single_terms(codes)
-        terms = np.vstack([single.T, self.sums.T @ single.T]).T
+        terms = self._single_terms(codes, spare=self.sums.shape[1])
+        terms[:, len(self.sums) :] = (self.sums.T @ terms.T[: len(self.sums)]).T
         terms -= self.centre
         return terms
 
@@ -83,18 +84,19 @@ class Terms:
         spread = (single @ weights.T).std(axis=0)
         return (weights.T / np.maximum(spread, 1e-6))[:, spread > 1e-6]
 
-    def _single_terms(self, codes: np.ndarray) -> np.ndarray:
+    def _single_terms(self, codes: np.ndarray, spare: int = 0) -> np.ndarray:
         codes = np.asfortranarray(codes)  # with every block stored column by column, stacking them is a plain copy
         trends, blank = self._trends(codes), np.isnan(codes)
         filled = trends + blank * (self.from_others.T @ trends.T).T
         shapes = self._shapes(codes, trends) - self.shape_mean - self.shape_slope * trends[:, self.shaped]
-        bounded = np.tanh(trends)
+        bounded = np.tanh(trends[:, self.paired])
         blocks = [
             filled,
             shapes / self.shape_unit * ~blank[:, self.shaped],
             blank[:, self.gappy] / YES_NO_UNIT,
             (codes[:, self.nominal] == self.levels) * (1 / YES_NO_UNIT),
-            bounded[:, self.left] * bounded[:, self.right] * 2,
+            *(2 * bounded[:, [first]] * bounded[:, first + 1 :] for first in range(len(self.paired))),
+            np.empty((len(codes), spare), order="F"),
         ]
         return np.vstack([block.T for block in blocks]).T
 
@@ -138,8 +140,12 @@ class Terms:
         self.gappy = np.flatnonzero(np.isnan(codes).sum(axis=0) > 1)
 
     def _trends(self, codes: np.ndarray) -> np.ndarray:
-        trends = [np.interp(column, *curve) for column, curve in zip(codes.T, self.curves, strict=True)]
-        return np.where(np.isnan(codes), 0.0, np.array(trends).T)
+        trends = np.zeros(codes.shape, order="F")
+        for place, curve in enumerate(self.curves):
+            if len(curve[0]) > 1:
+                trends[:, place] = np.interp(codes[:, place], *curve)
+        trends[np.isnan(trends)] = 0
+        return trends
 
     def _shapes(self, codes: np.ndarray, trends: np.ndarray) -> np.ndarray:
         return np.vstack([np.abs(trends[:, self.bent]).T, (codes[:, self.stepped] <= self.floors).T]).T
@@ -183,11 +189,9 @@ def _regress_on_others(covariance: np.ndarray, n_rows: int) -> np.ndarray:
     return identity - precision / np.diag(precision)
 
 
-def _strongest_pairs(trends: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every pair of the trends that say most on their own. There are none for 100 rows, and 6 for 400."""
+def _strongest(trends: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The trends that say most on their own. They make no pair for 100 rows, and 6 for 400."""
     strength = np.abs(target @ trends)
     affordable = max(0, int(np.sqrt(len(target)) / 3) - 2)
     count = min(MAX_PAIRED, affordable, int(np.count_nonzero(strength)))
-    strongest = np.argsort(-strength, kind="stable")[:count]
-    left, right = np.triu_indices(count, 1)
-    return strongest[left], strongest[right]
+    return np.argsort(-strength, kind="stable")[:count]
