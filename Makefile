@@ -47,6 +47,7 @@ site-tools: $(READY)
 	@$(BIN)/python -c "import latex2mathml, myst_nb, sphinx_book_theme" 2>/dev/null || $(INSTALL) ".[site]"
 
 .venv/.ready: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "This needs Python 3.11 or newer. Name one: make PYTHON=python3.13 ..." or 0)'
 	$(PYTHON) -m venv .venv
 	$(INSTALL) ".[test]"
 	$(BIN)/python -m compileall -q lib

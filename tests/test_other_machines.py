@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numba
 import pandas as pd
 import pytest
 
-from smallcohort import cli
+from smallcohort import cli, optional
+from smallcohort.compute.cache import Cache
 from smallcohort.data.builtin import school
 from smallcohort.errors import MissingLibrary
 from smallcohort.optional import compiled, loading
@@ -79,3 +81,39 @@ def test_nothing_is_replaced_while_excel_holds_a_file(assess, tmp_path, monkeypa
     assert cli.main([*assess, str(out), "--capacity", "3"]) == 2
     assert "history.csv is open in another program" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in before} == before
+
+
+def refuse(*_, **__):
+    raise PermissionError(13, "Access is denied")
+
+
+def test_a_notebooks_results_stay_whole_while_excel_holds_one(tmp_path, monkeypatch, capsys):
+    command = ["run", "10", "--demo", "--out", str(tmp_path)]
+    assert cli.main(command) == 0
+    (held := tmp_path / "results" / "10_findings" / "mine.csv").write_text("a\n1\n")
+    before, real_open = sorted(tmp_path.glob("results/**/*")), Path.open
+    monkeypatch.setattr(Path, "open", lambda path, *a, **k: (refuse if path == held else real_open)(path, *a, **k))
+    assert cli.main(command) == 2
+    assert "mine.csv is open in another program" in capsys.readouterr().err
+    assert sorted(tmp_path.glob("results/**/*")) == before
+
+
+def test_two_notebooks_may_store_one_result_where_an_open_file_cannot_be_replaced(tmp_path, monkeypatch):
+    cache = Cache(tmp_path)
+    cache["abc"] = 1
+    monkeypatch.setattr(Path, "replace", refuse)
+    cache["abc"] = 1
+    assert cache["abc"] == 1
+    with pytest.raises(PermissionError):
+        cache["abd"] = 2
+
+
+def test_redirected_latex_is_utf_8_under_a_windows_code_page(tmp_path):
+    (table := tmp_path / "table.csv").write_text("school,auc\nŁódź,0.8\n", encoding="utf-8")
+    assert "Łódź" in smallcohort("latex", table, env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout.decode()
+
+
+def test_windows_is_told_of_the_runtime_that_xgboost_needs(monkeypatch):
+    monkeypatch.setattr(optional, "sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(MissingLibrary, match="Redistributable"), loading("xgboost"):
+        raise OSError("vcomp140.dll not found")

@@ -157,6 +157,8 @@ def latex(table: Path, digits: int) -> None:
     """Print a results table as LaTeX, with booktabs rules."""
     from smallcohort.data.export import as_latex, read_csv
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as LaTeX expects. Windows would redirect it in a code page
     try:
         print(as_latex(read_csv(table), digits), end="")
     except ValueError as error:

@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import sha256
 from itertools import count
@@ -49,6 +49,15 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def require_closed(files: Iterable[Path]) -> None:
+    """Windows cannot replace or delete a file that Excel has open, so find that out before anything is replaced."""
+    for file in filter(Path.is_file, files):
+        try:
+            file.open("r+b").close()
+        except PermissionError:
+            raise InputError(f"{file} is open in another program, or read-only. Close it and run this again.") from None
+
+
 def replace_keeping_edits(folder: Path, files: Mapping[str, bytes | None]) -> list[str]:
     """Write files together, or remove those given as None. Call it under `locked`.
 
@@ -57,13 +66,7 @@ def replace_keeping_edits(folder: Path, files: Mapping[str, bytes | None]) -> li
     """
     if blocked := [name for name in files if (folder / name).is_dir()]:
         raise InputError(f"{folder / blocked[0]} is a folder. Choose another --out.")
-    for target in filter(Path.exists, (folder / name for name in files)):
-        try:  # Windows cannot replace a file that Excel has open, so find that out before anything is replaced
-            target.open("r+b").close()
-        except PermissionError:
-            raise InputError(
-                f"{target} is open in another program, or read-only. Close it and run this again."
-            ) from None
+    require_closed(folder / name for name in files)
     record = folder / ".cache" / "written.txt"
     # A damaged or lost record vouches for nothing, so the earlier files are kept.
     written = record.read_text("ascii", "replace").split() if record.is_file() else []

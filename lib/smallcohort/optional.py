@@ -33,6 +33,8 @@ def loading(name: str) -> Iterator[None]:
 
 def _missing(name: str) -> MissingLibrary:
     remedy = _REMEDIES.get(name, f"Run: pip install {name}")
+    if sys.platform == "win32" and name in ("jax", "jaxlib", "xgboost"):
+        remedy = "On Windows it needs Microsoft's Visual C++ Redistributable."
     return MissingLibrary(f"This needs {name}, which cannot be loaded here. {remedy}")
 
 

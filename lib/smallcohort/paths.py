@@ -25,8 +25,8 @@ def cache_folder() -> Path | None:
 
 
 def partial_path(path: Path) -> Path:
-    """A name to write under until the content is whole."""
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    """A name to write under until the content is whole. It is short, as a path on Windows has 260 characters."""
+    return path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -56,6 +56,7 @@ def execute(
         raise InputError(f"{source.stem} has no parameter {unknown[0]!r}. {suggestion(unknown[0], known)}")
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module="papermill|nbformat|nbclient|jupyter_client")
+    warnings.filterwarnings("ignore", "Proactor event loop")  # on Windows, pyzmq announces a way round it that works
     notebook = nbformat.read(source, 4)
     notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
     notebook.metadata = _METADATA

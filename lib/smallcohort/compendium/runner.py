@@ -20,7 +20,15 @@ from smallcohort.compendium.schedule import LANES, run_in_turn
 from smallcohort.data.roles import cohort_path, read_roles
 from smallcohort.data.sources import out_of_reach
 from smallcohort.errors import InputError, MissingLibrary, Unavailable, Unsuitable
-from smallcohort.folders import check_folder, kept_notice, locked, make_private, replace_keeping_edits, set_aside
+from smallcohort.folders import (
+    check_folder,
+    kept_notice,
+    locked,
+    make_private,
+    replace_keeping_edits,
+    require_closed,
+    set_aside,
+)
 from smallcohort.paths import INSTALLED, PROJECT, write_atomically
 
 # A notebook gets those of these that it declares.
@@ -138,14 +146,16 @@ def _stage(folder: Path, source: Path) -> Path:
 
 def _install(source: Path, text: str | None, folder: Path) -> str:
     """Put a notebook and its staged output in place, or remove them all. Says which edited copy was kept."""
-    kept = []
+    kept, targets = [], {kind: folder / kind / source.stem for kind in ("results", "figures")}
+    require_closed(file for target in targets.values() for file in target.rglob("*"))
     if folder == PROJECT and text is not None:
         write_atomically(source, text.encode())
     else:
         with _RECORD:
             kept = replace_keeping_edits(folder, {f"notebooks/{source.name}": None if text is None else text.encode()})
-    for kind in ("results", "figures"):
-        shutil.rmtree(target := folder / kind / source.stem, ignore_errors=True)
+    for kind, target in targets.items():
+        if target.exists():
+            shutil.rmtree(target)
         if (staged := _stage(folder, source) / kind / source.stem).exists():
             target.parent.mkdir(exist_ok=True)
             shutil.move(staged, target)

@@ -23,7 +23,7 @@ class Cache:
     def __getitem__(self, key: str) -> Any:
         try:
             stored = self._path(key).read_bytes()
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):  # the second on Windows, while another notebook replaces it
             raise KeyError(key) from None
         checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if sha256(content).digest() != checksum:
@@ -32,7 +32,11 @@ class Cache:
 
     def __setitem__(self, key: str, value: Any) -> None:
         content = cloudpickle.dumps(value)
-        write_atomically(self._path(key), sha256(content).digest() + content)
+        try:
+            write_atomically(self._path(key), sha256(content).digest() + content)
+        except PermissionError:  # on Windows, if another notebook got there first and is reading it
+            if not self._path(key).is_file():
+                raise
 
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / key[2:]
