@@ -4,7 +4,7 @@ import gc
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache
@@ -21,6 +21,7 @@ from smallcohort.compute.cache import open_cache
 from smallcohort.compute.fingerprint import Fingerprinter, live_state
 from smallcohort.compute.progress import Progress, reporting_compilation
 
+_SECONDS_OF_PAUSE = 2
 States = tuple[tuple[str, str], ...]
 
 
@@ -42,24 +43,21 @@ def compute(function: Callable[..., Any], tasks: Iterable[Sequence[Any]], label:
             results[key] = stored[key]
     pending = {key: task for key, task in keyed if key not in results}
 
-    def run(backend: AbstractContextManager[Any], states: States) -> None:
-        calls = [
-            delayed(_call)(key, function, task, states, progress.flag)
-            for key, task in pending.items()
-            if key not in results
-        ]
-        with backend:
-            for key, result in Parallel(return_as="generator_unordered")(calls):
-                stored[key] = results[key] = result
-                progress.advance()
+    def run(backend: Callable[[int], AbstractContextManager[Any]], states: States) -> None:
+        while waiting := [key for key in pending if key not in results]:
+            keys = _at_this_share(waiting)
+            calls = (delayed(_call)(key, function, pending[key], states, progress.flag) for key in keys)
+            with backend(len(waiting)):
+                for key, result in Parallel(return_as="generator_unordered")(calls):
+                    stored[key] = results[key] = result
+                    progress.advance()
 
     with Progress(label, len(pending), reused=len(results)) as progress:
         try:
-            if pending:
-                run(_backend(len(pending)), tuple(fingerprint.states.items()))
+            run(_backend, tuple(fingerprint.states.items()))
         except _OtherState as changed:
             progress.label += f" on one core, as {changed} was changed here"
-            run(_workers(1), ())
+            run(lambda _: _workers(1), ())
     return [results[key] for key, _ in keyed]
 
 
@@ -81,10 +79,24 @@ def in_workers(function: Callable[..., Any], tasks: Sequence[Sequence[Any]]) -> 
 
 
 def _cores() -> int:
-    """The cores for this process. Notebooks that run side by side, each with a folder on the stage, share them."""
-    stage = os.environ.get("SMALLCOHORT_STAGE")
-    beside = len(list(Path(stage).parent.glob("*"))) if stage else 1
-    return max(1, int(os.environ.get("SMALLCOHORT_JOBS") or cpu_count()) // max(beside, 1))
+    """The cores for this process. Notebooks that run side by side share them."""
+    return max(1, int(os.environ.get("SMALLCOHORT_JOBS") or cpu_count()) // _notebooks())
+
+
+def _notebooks() -> int:
+    """How many are running, each with a folder on the stage. The pause between two of them does not count."""
+    if not (stage := os.environ.get("SMALLCOHORT_STAGE")) or not (parent := Path(stage).parent).is_dir():
+        return 1
+    return max(len(list(parent.iterdir())), 1 + (0 <= time.time() - parent.stat().st_mtime < _SECONDS_OF_PAUSE))
+
+
+def _at_this_share(keys: list[str]) -> Iterator[str]:
+    """The keys, until a notebook beside this one ends. The rest can then start afresh with its cores too."""
+    beside = _notebooks()
+    for key in keys:
+        yield key
+        if _notebooks() < beside:
+            return
 
 
 def _backend(tasks: int) -> AbstractContextManager[Any]:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from time import thread_time
 from typing import Any, Literal, cast
 
@@ -80,8 +81,15 @@ def _read_once(model: Model, data: Data) -> Data:
     first = model.estimator if model.prepare is None else model.prepare
     first = first[0] if type(first) is Pipeline else first
     ours = type(first).__module__.startswith("smallcohort.") and getattr(first, "takes_cells", False)
-    typed = not any(map(is_object_dtype, data.X.dtypes))  # else the test rows would help to decide a column's type
-    return replace(data, X=cast(pd.DataFrame, Cells.of(data.X))) if ours and typed else data
+    return as_cells(data) if ours else data
+
+
+@lru_cache(maxsize=1)
+def as_cells(data: Data) -> Data:
+    """Kept for the next search. Clear it wherever a table may have been edited in place since the last."""
+    if any(map(is_object_dtype, data.X.dtypes)):  # the test rows would help to decide such a column's type
+        return data
+    return replace(data, X=cast(pd.DataFrame, Cells.of(data.X)))
 
 
 def fit_setting(model: Model, data: Data, split: Split, setting: dict[str, Any]) -> Pipeline:
