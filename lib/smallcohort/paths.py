@@ -26,7 +26,7 @@ def cache_folder() -> Path | None:
 
 def partial_path(path: Path) -> Path:
     """A name to write under until the content is whole. It is short, as a path on Windows has 260 characters."""
-    return path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    return path.with_name(f".{path.name[:8]}.{uuid.uuid4().hex[:10]}.partial")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

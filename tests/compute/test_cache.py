@@ -200,3 +200,23 @@ def test_a_random_draw_does_not_change_a_module_that_imports_a_distribution(tmp_
     before = live_state("with_norm")
     sys.modules["with_norm"].norm.rvs()
     assert live_state("with_norm") == before
+
+
+def test_the_tasks_that_are_left_take_the_cores_of_a_notebook_that_ends(tmp_path, monkeypatch):
+    for name in "own", "other":
+        (tmp_path / name).mkdir()
+    monkeypatch.setenv("SMALLCOHORT_STAGE", str(tmp_path / "own"))
+    monkeypatch.setenv("SMALLCOHORT_JOBS", "2")
+    asked, workers, call = [], parallel._workers, parallel._call
+
+    def ending_the_other(key, function, task, *rest):
+        if task == (-2,):
+            (tmp_path / "other").rmdir()  # another may be about to start
+        if task == (-4,):
+            os.utime(tmp_path, (0, 0))
+        return call(key, function, task, *rest)
+
+    monkeypatch.setattr(parallel, "_call", ending_the_other)
+    monkeypatch.setattr(parallel, "_workers", lambda jobs: (asked.append(jobs), workers(1))[1])
+    assert parallel.compute(abs, [(-number,) for number in range(9)]) == list(range(9))
+    assert asked == [1, 2]

@@ -1,6 +1,7 @@
 import zipfile
 from html import escape
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.data.outcome import read_outcome
-from smallcohort.data.reading import formats
+from smallcohort.data.reading import formats, layout
+from smallcohort.data.reading import table as reading
 from smallcohort.data.reading.table import read_table
 from smallcohort.data.scales import as_points
 from smallcohort.errors import InputError
@@ -335,3 +337,12 @@ def test_a_row_of_points_is_no_student_wherever_its_label_is(points, tmp_path):
 def test_a_first_student_with_no_name_stays(tmp_path):
     (tmp_path / "t.csv").write_text("Name,A,B,C\n,10,19,30\nAda,9,20,21\nBo,4,12,30\n")
     assert len(read_table(tmp_path / "t.csv")) == 3
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.lists(st.sampled_from([*"ABFMUyn", "", "FX", "NA", "na", "Yes", "no", "No", "a b", "A_b", "abs", "null"])))
+def test_the_short_cut_for_plain_words_reads_them_as_the_long_way_does(cells):
+    tidied = layout.tidy(pd.DataFrame({"Answer": ["Yes" if len(cells) % 2 else "F", *cells]}, dtype="str"))
+    short = reading.interpret_cells(tidied, [], ",", [])
+    with mock.patch.object(reading, "are_plain_words", return_value=False):
+        pd.testing.assert_frame_equal(short, reading.interpret_cells(tidied, [], ",", []))

@@ -63,6 +63,8 @@ class Fingerprinter:
             return self._class_parts(value)
         if hasattr(value, "py_func"):  # compiled by numba
             return [value.py_func]
+        if hasattr(value, "_defn"):  # an intrinsic of numba's, which pickles with a random id
+            return [value._defn]
         if isinstance(value, property | staticmethod | classmethod):
             return [value.fget if isinstance(value, property) else value.__func__]
         reduced = copyreg.dispatch_table.get(type(value), lambda other: other.__reduce_ex__(4))(value)

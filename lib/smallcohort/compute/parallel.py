@@ -21,7 +21,7 @@ from smallcohort.compute.cache import open_cache
 from smallcohort.compute.fingerprint import Fingerprinter, live_state
 from smallcohort.compute.progress import Progress, reporting_compilation
 
-_SECONDS_OF_PAUSE = 2
+_SECONDS_BETWEEN_NOTEBOOKS = 2
 States = tuple[tuple[str, str], ...]
 
 
@@ -84,19 +84,20 @@ def _cores() -> int:
 
 
 def _notebooks() -> int:
-    """How many are running, each with a folder on the stage. The pause between two of them does not count."""
-    if not (stage := os.environ.get("SMALLCOHORT_STAGE")) or not (parent := Path(stage).parent).is_dir():
-        return 1
-    return max(len(list(parent.iterdir())), 1 + (0 <= time.time() - parent.stat().st_mtime < _SECONDS_OF_PAUSE))
+    """How many are running, each with a folder on the stage."""
+    stage = os.environ.get("SMALLCOHORT_STAGE")
+    return max(1, len(list(Path(stage).parent.glob("*")))) if stage else 1
 
 
 def _at_this_share(keys: list[str]) -> Iterator[str]:
-    """The keys, until a notebook beside this one ends. The rest can then start afresh with its cores too."""
+    """The keys, until a notebook beside this one ends and none follows. The rest can then have its cores too."""
     beside = _notebooks()
     for key in keys:
         yield key
         if _notebooks() < beside:
-            return
+            changed = Path(os.environ["SMALLCOHORT_STAGE"]).parent.stat().st_mtime
+            if time.time() - changed > _SECONDS_BETWEEN_NOTEBOOKS:
+                return
 
 
 def _backend(tasks: int) -> AbstractContextManager[Any]:

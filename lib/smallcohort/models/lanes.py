@@ -1,7 +1,6 @@
 """Several neighbouring numbers as one value in compiled code, which then stays in the processor's vector registers.
 
-numba vectorises only innermost loops, which are too short here. Nothing checks bounds. numba's cache does not notice
-a change to this file: delete the `__pycache__` folders after one.
+numba vectorises only innermost loops, which are too short here. Nothing checks bounds.
 """
 
 from typing import Any

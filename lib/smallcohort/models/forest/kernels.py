@@ -166,7 +166,7 @@ def grow(
                     squares_right += (total[k] - so_far) * (total[k] - so_far)
                 score = squares_left / (passed & DRAWS) + squares_right / (drawn - (passed & DRAWS))
                 better = (min_leaf <= passed >> 32) & (passed >> 32 <= size - min_leaf) & (score > best)
-                best, best_place = score if better else best, b if better else best_place
+                best, best_place = score if better else best, np.uint64(b) if better else best_place
                 passed, leading = passed if goes_on else 0, leading * goes_on
             if best < 0:
                 continue
