@@ -21,6 +21,7 @@ FEW_ROWS = 64
 # Full fastmath would round differently in freshly compiled code and in code loaded from numba's cache.
 _compile = compiled(fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
 f32: Any = np.float32
+u32: Any = np.uint32
 
 
 def padded(X: np.ndarray) -> np.ndarray:
@@ -153,11 +154,18 @@ def _activate(z: np.ndarray, out: np.ndarray, activation: int) -> None:
 
 @_compile
 def _drop_out(slope: np.ndarray, out: np.ndarray, share: float) -> None:
+    """numba's generator is slow, so one draw is hashed into one for each unit (with MurmurHash3's mixer)."""
+    kept, seed = np.empty(len(out), f32), np.random.randint(2**31)  # noqa: NPY002
+    least, factor = u32(share * 2**32), f32(1 / (1 - share))
     for n in range(len(out)):
-        kept = f32((np.random.random() >= share) / (1 - share))  # noqa: NPY002
-        out[n] *= kept
-        for gate in range(n, len(slope), len(out)):
-            slope[gate] *= kept
+        bits = u32(seed + n * 0x9E3779B9)
+        bits = u32(u32(bits ^ (bits >> u32(16))) * u32(0x85EBCA6B))
+        bits = u32(u32(bits ^ (bits >> u32(13))) * u32(0xC2B2AE35))
+        kept[n] = factor if bits >= least else f32(0)
+    for values in out, slope:
+        for gate in values.reshape(-1, len(out)):
+            for n in range(len(out)):
+                gate[n] *= kept[n]
 
 
 @_compile
@@ -314,7 +322,15 @@ def loss_and_gradient(
 
 @_compile
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    return np.float64(np.dot(a, b))
+    even = odd = zeros(a, 16)
+    whole = len(a) // 32 * 32
+    for n in range(0, whole, 32):
+        even = add_product(even, load(a, (n,), even), load(b, (n,), even))
+        odd = add_product(odd, load(a, (n + 16,), odd), load(b, (n + 16,), odd))
+    value = np.float64(total(even) + total(odd))
+    for n in range(whole, len(a)):
+        value += a[n] * b[n]
+    return value
 
 
 @_compile

@@ -25,19 +25,19 @@ def bin_features(X: np.ndarray) -> Bins:
     codes = np.empty((n_features, n_rows), np.uint8)
     counts = np.empty(n_features, np.int64)
     ranges = np.zeros((n_features, kernels.MAX_BINS, 2))
+    is_last = np.ones(n_rows, bool)
     for j, column in enumerate(map(np.ascontiguousarray, X.T)):
-        values, repeats = np.unique(column, return_counts=True)
-        ends = np.arange(len(values))
+        ordered = np.sort(column)
+        is_last[:-1] = ordered[:-1] != ordered[1:]
+        values = lowest = highest = ordered[is_last]
         if len(values) > kernels.MAX_BINS:
             # Quantiles alone would lump a long tail into one bin.
-            quantiles = np.searchsorted(np.cumsum(repeats), np.linspace(0, n_rows, 193)[1:])
+            quantiles = np.searchsorted(np.flatnonzero(is_last) + 1, np.linspace(0, n_rows, 193)[1:])
             steps = np.searchsorted(values, np.linspace(values[0], values[-1], 64), side="right") - 1
             ends = np.union1d(quantiles, steps)
-        codes[j] = np.searchsorted(values[ends], column)
-        counts[j] = len(ends)
-        ranges[j, 0, 0] = values[0]
-        ranges[j, 1 : len(ends), 0] = values[ends[:-1] + 1]
-        ranges[j, : len(ends), 1] = values[ends]
+            lowest, highest = values[np.append(0, ends[:-1] + 1)], values[ends]
+        codes[j], counts[j] = highest.searchsorted(column), len(highest)
+        ranges[j, : len(highest), 0], ranges[j, : len(highest), 1] = lowest, highest
     return Bins(codes.T.copy(), counts, ranges)
 
 

@@ -17,7 +17,7 @@ from scipy.special import expit
 from smallcohort.evaluation.search import seeded
 from smallcohort.models.dense import kernels
 from smallcohort.models.model import Model
-from smallcohort.studies.tiny.svm import pairwise_votes
+from smallcohort.models.smo import pairwise_votes
 
 MLP_ITERATIONS, MLP_DECAY = 50, 0.1
 VARIANCE_FLOOR = 1e-3  # with so few rows a feature is often constant within a class
@@ -68,7 +68,8 @@ def radial_svm(X: np.ndarray, y: np.ndarray, rows: np.ndarray, costs: Sequence[f
     spread = X.std(axis=0)
     unit = np.where(spread > 1e-9, spread, 1) * np.sqrt(X.shape[1])
     kernel, new_kernel = (np.exp(-cdist(each / unit, X / unit, "sqeuclidean")) for each in (X, rows))
-    return np.array([pairwise_votes(kernel, y, y.max() + 1, new_kernel, float(cost)).argmax(axis=1) for cost in costs])
+    rising = np.array(sorted(costs), float)
+    return pairwise_votes(kernel, y, new_kernel, rising).argmax(axis=2)[rising.searchsorted(costs)]
 
 
 def knn(X: np.ndarray, y: np.ndarray, rows: np.ndarray, neighbours: Sequence[int]) -> np.ndarray:
