@@ -31,6 +31,7 @@ from smallcohort.data.encoding import TableEncoder
 from smallcohort.data.reading import formats
 from smallcohort.data.reading.percentages import percent_columns
 from smallcohort.evaluation.metrics import auc
+from smallcohort.models.benchmark_paper import SVM
 from smallcohort.models.dense import DenseClassifier
 from smallcohort.models.risk.model import _calibrate
 from smallcohort.studies.tiny import classifiers
@@ -82,6 +83,15 @@ def dense_networks() -> list[Row]:
         )
         rows.append(race._replace(value=race.value * ours.n_iter_ / peer.n_iter_))
     return rows
+
+
+def svm_path() -> Row:
+    """Notebook 06's grid on the mathematics course. LIBSVM too skips the costs that can change nothing."""
+    cohort = load_cohort("mathematics")
+    X, y = TableEncoder().fit_transform(cohort.features.drop(columns=cohort.earlier_grades)), cohort.at_risk
+    grid = SVM.settings, X[:200], y[:200], X[200:]
+    ours, peer = (partial(way, *grid) for way in (SVM.estimator.predict_grid, SVM.estimator._fit_each))
+    return faster("SVM along its costs", ours, peer, 3)
 
 
 def areas_under_curves() -> list[Row]:
@@ -170,5 +180,5 @@ def percent_formats() -> Row:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1), config_context(assume_finite=True, skip_parameter_validation=True):
-        speed = [*tiny_classifiers(), *dense_networks(), *areas_under_curves(), bootstrap(), percent_formats()]
-        report("stand_ins", [*speed, *calibration(), *separators()])
+        speed = [*tiny_classifiers(), *dense_networks(), svm_path(), *areas_under_curves(), bootstrap()]
+        report("stand_ins", [*speed, percent_formats(), *calibration(), *separators()])

@@ -43,10 +43,21 @@ def test_the_fast_way_through_a_grid_equals_one_fit_for_each_setting(model):
     if "random_state" in estimator.get_params():
         estimator.set_params(random_state=1)
     fast = estimator.predict_grid(model.settings, X[:80], y[:80], X[80:])
-    step = 37 if model is paper.ESPA else 1
+    step = 7 if model is paper.ESPA else 1
     for setting, found in list(zip(model.settings, fast, strict=True))[::step]:
         alone = response(clone(estimator).set_params(**setting).fit(X[:80], y[:80]), X[80:])
         np.testing.assert_allclose(found, alone, atol=0.02 if model is paper.SVM else 1e-9)
+
+
+@pytest.mark.parametrize("rows", [9, 61])
+def test_the_svm_path_is_libsvms_for_costs_in_any_order_and_keeps_to_its_budget(rows):
+    (X, y), svm = linear_problem(), clone(paper.SVM.estimator)
+    grid = [{"C": cost} for cost in (1, 1e-3, 30, 0.05)], X[:rows], y[:rows], X[rows:]
+    solved = svm.predict_grid(*grid)
+    np.testing.assert_allclose(solved, svm._fit_each(*grid), atol=0.05)
+    cut_short = svm.set_params(max_iter=1).predict_grid(*grid)
+    np.testing.assert_array_equal(cut_short[0], cut_short[2])
+    assert not np.allclose(cut_short[0], solved[0], atol=0.05)
 
 
 def test_jaccard_is_matlabs():

@@ -67,6 +67,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "sources_")
+        plain = type(X) is np.ndarray and X.dtype == float and X.shape[1:] == (self.n_features_in_,) and len(X)
+        if plain and not self.scales_ and self.levels_.count(None) == len(self.levels_) and np.isfinite(X).all():
+            return self._scaled(X.copy())
         return self._scaled(self._expand(self._codes(X.columns if isinstance(X, Cells) else self._read(X))))
 
     def _read(self, X: Any) -> list[Column]:

@@ -34,6 +34,9 @@ class PathSVC(SVC):
         labels = np.unique(y_fit)
         if plain and len(labels) == 2 and len(y_fit) <= MOST_ROWS and all(set(each) == {"C"} for each in settings):
             return self._path([each["C"] for each in settings], X_fit, np.asarray(y_fit) == labels[1], X_check)
+        return self._fit_each(settings, X_fit, y_fit, X_check)
+
+    def _fit_each(self, settings: Sequence[dict[str, Any]], X_fit: Any, y_fit: Any, X_check: Any) -> list[np.ndarray]:
         responses: list[np.ndarray] = []
         last = None  # the last setting fitted, if there is no point in raising its C
         for setting in settings:

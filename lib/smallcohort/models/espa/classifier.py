@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, partial
 from numbers import Integral, Real
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -82,7 +83,7 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
         ):
             raise InputError(f"start must describe {rows.shape[1]} features and {len(self.classes_)} classes.")
         training, epsilons = _training(rows, labels), (float(self.eps_entropy), float(self.eps_class))
-        self.boxes_ = Boxes(*solve(*training, *start, first_boxes(training[1], *start, epsilons[1]), *epsilons))
+        self.boxes_ = Boxes(*solve(*training, *start, first_boxes(training[1], *start, epsilons[1]), *epsilons)[0])
         self.class_given_box_ = self.boxes_.shares.T
         self.centroids_ = np.zeros((len(self.boxes_.centroids), len(self.varying_)))
         self.centroids_[:, self.varying_] = self.boxes_.centroids
@@ -112,14 +113,17 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
             _check_setting(name, value)
         start = cache(partial(_start, rows, labels, seed=seed))
         first = cache(lambda key, eps_class: first_boxes(training[1], *start(*key), eps_class))
-        probabilities = []
-        for setting in settings:
-            values = defaults | setting
-            key = values["n_boxes"], values["restart"]
-            epsilons = float(values["eps_entropy"]), float(values["eps_class"])
-            boxes = Boxes(*solve(*training, *start(*key), first(key, epsilons[1]), *epsilons))
-            probabilities.append(boxes.probabilities(*checked))
-        return probabilities
+        points = [_POINT(defaults | setting) for setting in settings]
+        found: dict[tuple[Any, ...], np.ndarray] = {}
+        settled: dict[tuple[Any, ...], np.ndarray] = {}  # those that no smaller eps_entropy would change
+        for point in sorted(points, reverse=True):
+            key, (eps_class, eps_entropy) = point[:2], map(float, point[2:])
+            if point[:3] not in settled:
+                boxes, decided = solve(*training, *start(*key), first(key, eps_class), eps_entropy, eps_class)
+                found[point] = Boxes(*boxes).probabilities(*checked)
+                if decided:
+                    settled[point[:3]] = found[point]
+        return [found[point] if point in found else settled[point[:3]] for point in points]
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
@@ -150,6 +154,7 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
+_POINT = itemgetter("n_boxes", "restart", "eps_class", "eps_entropy")
 _RULES = {
     "n_boxes": (Integral, lambda value: value >= 1, "a whole number of at least 1"),
     "restart": (Integral, lambda value: value >= 0, "a whole number of at least 0"),

@@ -147,17 +147,21 @@ def solve(
     boxes: np.ndarray,
     eps_entropy: float,
     eps_class: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Minimise the eSPA+ loss from one start and its `first_boxes`. Returns centroids, weights and shares."""
+) -> tuple[tuple[np.ndarray, np.ndarray, np.ndarray], bool]:
+    """Minimise the eSPA+ loss from one start and its `first_boxes`. Returns centroids, weights and shares.
+
+    With them comes whether one feature had all the weight throughout, so that a smaller `eps_entropy` changes nothing.
+    """
     rows, features, classes = len(X), len(weights), shares.shape[1]
     centroids, penalty = padded(centroids), np.empty(shares.shape)
-    previous = np.inf
+    previous, decided = np.inf, True
     for iteration in range(MAX_ITERATIONS):
         if iteration:
             boxes = assign(columns, centroids, weights, penalty)
         counts, sizes = _class_counts(boxes, y, (len(centroids), classes))
         sums, spread = _moments(X, boxes, centroids)
         weights = _reweigh(spread[:features], eps_entropy * rows)
+        decided &= np.count_nonzero(weights > _NEGLIGIBLE) == 1
 
         loss, kept = 0.0, 0
         for box in range(len(sizes)):
@@ -187,4 +191,4 @@ def solve(
     for box in range(len(sizes)):
         for label in range(classes):
             shares[box, label] = shares[box, label] / sizes[box] if sizes[box] else 1 / classes
-    return centroids[:, :features].copy(), weights, shares
+    return (centroids[:, :features].copy(), weights, shares), decided
