@@ -6,9 +6,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 LANES = 2  # each more would cost a kernel's memory
-# The longest work first, with the notebooks whose fits each one reuses. Any other waits for these, and runs alone.
+# Long work first, but 11 after others, or on a first run it would compile beside 02 what that is compiling.
+# With each come the notebooks whose fits it reuses. Any other waits for these, and runs alone.
 AFTER = {
-    "02": [], "06": ["02"], "11": [], "03": ["02"], "04": [], "08": [], "05": [], "07": [], "12": [], "09": [], "01": []
+    "02": [], "06": ["02"], "04": [], "08": [], "11": [], "03": ["02"], "05": [], "07": [], "12": [], "09": [], "01": []
 }  # fmt: skip
 
 

@@ -8,13 +8,13 @@ from typing import Any
 from smallcohort.optional import loading
 
 with loading("numba"):
+    import numba
     from llvmlite import ir
-    from numba import types
     from numba.core import cgutils
     from numba.extending import intrinsic, models, register_model
 
 
-class Lanes(types.Type):
+class Lanes(numba.types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
         super().__init__(f"Lanes({dtype}, {count})")
@@ -31,7 +31,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind, array = signature.args[0], context.make_array(signature.args[0])(context, builder, values[0])
     index = zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
     return cgutils.get_item_pointer(
-        context, builder, kind, array, [context.cast(builder, *i, types.intp) for i in index]
+        context, builder, kind, array, [context.cast(builder, *i, numba.types.intp) for i in index]
     )
 
 
@@ -71,7 +71,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, values), values[2].type.as_pointer())
         builder.store(values[2], address, align=1)
 
-    return types.void(array, index, lanes), emit
+    return numba.types.void(array, index, lanes), emit
 
 
 @intrinsic
