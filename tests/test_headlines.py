@@ -37,10 +37,12 @@ def what_recurs():
 def enough_students():
     unlucky = result("11", "students_needed").groupby("students")["unlucky"].max()
     gains = result("11", "borrowing").query("history == '50 of its own'")["gain"]
+    over_mark = result("11", "borrowing_over_latest").iloc[:, 1]
     return (
         f"With {unlucky.index[unlucky < 0.02][0]} students, nine cohorts in ten come within 0.02** of the AUC that "
         f"{unlucky.index[-1]} give. A model borrowed from a sister school or year beats one from 50 students of your "
-        f"own in {(gains > 0).sum()} of {len(gains)} sources"
+        f"own in {(gains > 0).sum()} of {len(gains)} sources, often narrowly, and the latest mark in "
+        f"{(over_mark > 0).sum()} of {len(over_mark)}"
     )
 
 

@@ -7,7 +7,7 @@ from smallcohort.explain.game import Game, Output
 from smallcohort.shap_library import seeded_shap
 
 FEW_PLAYERS = 8  # up to this many columns, every coalition is tried
-CELLS_AT_ONCE = 1_500_000  # in one call to the model
+CELLS_AT_ONCE = 400_000  # in one call to the model
 
 
 def black_box_values(output: Output, game: Game, orders: int, seed: int) -> np.ndarray:
