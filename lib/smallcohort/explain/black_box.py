@@ -23,14 +23,17 @@ def _sampled(output: Output, game: Game, orders: int, seed: int) -> np.ndarray:
     drawn = np.random.default_rng(seed).random((orders * len(game.background), game.players))
     players = np.argsort(np.vstack([drawn, -drawn]))  # (walks, steps)
     moved_at = np.argsort(players)[:, game.owners].astype(np.min_scalar_type(game.players))
-    origin = np.arange(len(players)) % len(game.background)
+    origin, bits = np.arange(len(players)) % len(game.background), game.background.view(np.int64)
     starts, values, together = output(game.background), [], max(1, CELLS_AT_ONCE // (game.players * moved_at.size))
     for rows in np.split(game.rows, range(together, len(game.rows), together)):
         same = (rows[:, None] == game.background) | (np.isnan(rows[:, None]) & np.isnan(game.background))
         row, walk, step = np.nonzero((game.by_player(~same) > 0)[:, origin[:, None], players])  # others change nothing
         moved = moved_at.take(walk, 0) <= step.astype(moved_at.dtype)[:, None]
-        mixed = np.where(moved, rows.take(row, 0), game.background.take(origin[walk], 0))
-        after = output(mixed) if len(mixed) else np.empty(0)
+        # As np.where(moved, row, background), which is several times slower on so irregular a mask.
+        mixed = (rows.view(np.int64)[:, None] ^ bits).reshape(-1, bits.shape[1]).take(row * len(bits) + origin[walk], 0)
+        mixed *= moved
+        mixed ^= bits.take(origin[walk], 0)
+        after = output(mixed.view(float)) if len(mixed) else np.empty(0)
         before = np.where(np.diff(row * len(players) + walk, prepend=-1), starts[origin[walk]], np.roll(after, 1))
         values.append(np.bincount(row * game.players + players[walk, step], after - before, len(rows) * game.players))
     return np.concatenate(values).reshape(-1, game.players) / len(players)

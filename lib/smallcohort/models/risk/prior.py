@@ -18,7 +18,7 @@ class Prior:
     `leaders` weights each column, its blanks, and a row's count of blanks or zeros by the cube of its own correlation
     with the outcome.
     `marks` gives equal weight to the many-valued columns, since earlier marks nearly always point the same way.
-    The defaults are those that notebook 11 chooses.
+    Notebook 11 compares the defaults with five other settings.
     """
 
     leaders: float = 0.6
