@@ -131,7 +131,8 @@ def _names_and_imports(code: CodeType) -> tuple[set[str], set[str]]:
 
 def _attributes(definition: type) -> dict[str, Any]:
     kinds = (FunctionType, property, staticmethod, classmethod, list, tuple, dict, set, np.ndarray, *_PLAIN)
-    skipped = ("__dataclass_fields__", "__annotations__", "__annotations_cache__", "__slotnames__", "__firstlineno__")
+    skipped = {"__dataclass_fields__", "__annotations__", "__slotnames__", "__firstlineno__"}
+    skipped |= {"__annotations_cache__", "__annotate_func__"}  # Python 3.14 adds these once annotations are read
     return {name: part for name, part in vars(definition).items() if isinstance(part, kinds) and name not in skipped}
 
 
