@@ -22,6 +22,7 @@ dependencies:
   - jupyter_client>=8.6
   - jupyterlab>=4.3
   - latex2mathml>=3.77
+  - lazy-loader>=0.4
   - lime>=0.2.0.1
   - markupsafe>=3
   - llvmlite>=0.46

@@ -14,8 +14,8 @@ from smallcohort import EarlyWarning, load_cohort
 from smallcohort.data.builtin import edinburgh as builtin
 from smallcohort.data.builtin import school
 from smallcohort.errors import Unsuitable
-from smallcohort.warning import fairness
-from smallcohort.warning.assessment import Assessment
+from smallcohort.warning.forecast import fairness
+from smallcohort.warning.forecast.assessment import Assessment
 
 Pair = tuple[EarlyWarning, pd.DataFrame, pd.DataFrame]
 

@@ -129,7 +129,7 @@ def assess(**options: Any) -> None:
 
 def review(**options: Any) -> None:
     """Set the lists that were issued against the year's outcomes."""
-    from smallcohort.warning.review import review
+    from smallcohort.warning.follow_up.review import review
 
     print(review(**options))
 

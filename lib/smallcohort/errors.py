@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class InputError(ValueError):
     """A file, option or setting cannot be used. The message names the cause and, where there is one, the fix."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return [f"{type(self).__name__}: {self}"]
 
 
 class Unsuitable(InputError):
@@ -39,3 +43,16 @@ def check_count(name: str, value: object, least: int = 1) -> int:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
+
+
+def at_least(least: int, /, **counts: object) -> None:
+    """Refuse, by its name, any parameter that is not a whole number of at least `least`."""
+    for name, value in counts.items():
+        check_count(name, value, least)
+
+
+def between(low: float, high: float, /, **numbers: object) -> None:
+    """Refuse, by its name, any parameter that is not a number strictly between `low` and `high`."""
+    for name, value in numbers.items():
+        if not isinstance(value, Real) or not low < float(value) < high:
+            raise InputError(f"{name} must be above {low:g} and below {high:g}, not {value!r}.")

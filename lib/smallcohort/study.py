@@ -38,14 +38,14 @@ class Study:
     Only `smallcohort run` writes those. Anywhere else, such as in JupyterLab, output goes to `build/scratch/`.
     """
 
-    def __init__(self, name: str, cohorts: Iterable[str | Path] = ()) -> None:
+    def __init__(self, name: str, cohorts: Iterable[str | Path] = (), model_file: str | None = None) -> None:
         folder = output_folder()
         if folder is None:
             raise InputError("Open this notebook from its `notebooks` folder, or set SMALLCOHORT_OUT to a folder.")
         self.name, self.folder = name, folder
         # The runner collects output aside, and moves it into place once the whole notebook has run.
         stage = os.environ.get("SMALLCOHORT_STAGE")
-        own_file = os.environ.get("SMALLCOHORT_MODELS")
+        own_file = model_file or os.environ.get("SMALLCOHORT_MODELS")
         self.own_models = load_models(Path(own_file)) if own_file else []
         self.cohorts = list(map(load_cohort, _within_reach([cohorts] if isinstance(cohorts, str | Path) else cohorts)))
         if len({cohort.name for cohort in self.cohorts}) < len(self.cohorts):

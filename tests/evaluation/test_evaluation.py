@@ -23,7 +23,7 @@ from smallcohort.evaluation.loop import Problem, evaluate
 from smallcohort.evaluation.scenarios import scenarios
 from smallcohort.evaluation.search import fit_setting, search
 from smallcohort.evaluation.splits import folds, holdouts, leave_one_out
-from smallcohort.explain.importances import importances
+from smallcohort.explain.importance import importances
 from smallcohort.models import benchmark_paper as paper
 from smallcohort.models.model import Model, response
 from smallcohort.plots.style import COLOURS, colours

@@ -13,11 +13,11 @@ from smallcohort import EarlyWarning, read_table
 from smallcohort.data.cohort import load_cohort
 from smallcohort.errors import InputError
 from smallcohort.evaluation.intervals import auc_interval
-from smallcohort.warning import capacity, forecast
-from smallcohort.warning.assessment import Assessment
-from smallcohort.warning.hindsight import two_years
-from smallcohort.warning.report import Report
-from smallcohort.warning.single_column import best_column
+from smallcohort.warning.follow_up.hindsight import two_years
+from smallcohort.warning.forecast import capacity
+from smallcohort.warning.forecast.assessment import Assessment
+from smallcohort.warning.forecast.single_column import best_column
+from smallcohort.warning.report.files import Report
 
 
 def year_group(size=160, seed=0):

@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from smallcohort import EarlyWarning, load_cohort, read_table
 from smallcohort.errors import InputError
-from smallcohort.warning import fairness
-from smallcohort.warning.outlook import outlook
-from smallcohort.warning.single_column import best_column
+from smallcohort.warning.forecast import fairness
+from smallcohort.warning.forecast.outlook import outlook
+from smallcohort.warning.forecast.single_column import best_column
 
 WARNING = EarlyWarning("Final grade", 60, repeats=1)
 PAST, CURRENT = course.plain(course.year(0)), course.plain(course.year(1, size=50, finished=False))

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from smallcohort import EarlyWarning
 from smallcohort.data.builtin import school
 from smallcohort.warning import page as pages
-from smallcohort.warning.review import review
+from smallcohort.warning.follow_up.review import review
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 from smallcohort.cli import main
-from smallcohort.warning import history
+from smallcohort.warning.follow_up import history
 
 FILES = Path(__file__).parents[1] / "files"
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.compute.parallel import compute
-from smallcohort.errors import InputError
+from smallcohort.errors import InputError, Unsuitable
 from smallcohort.evaluation.attempt import attempt
 from smallcohort.evaluation.compare import summarise
 from smallcohort.evaluation.metrics import class_metrics, number_metrics, risk_metrics
@@ -45,6 +45,13 @@ class Problem:
     def first(self, splits: int = 1) -> Self:
         """The problem on its first few splits."""
         return replace(self, splits=self.splits[:splits])
+
+    def without(self, columns: Iterable[str], **labels: Any) -> Self:
+        """The problem on the same splits, without those of `columns` that it has, and with more labels."""
+        X = self.X.drop(columns=list(columns), errors="ignore")
+        if X.columns.empty:
+            raise Unsuitable(f"{self.labels.get('cohort')} has no features besides those that this study removes.")
+        return replace(self, X=X, labels=self.labels | labels)
 
     @cached_property
     def data(self) -> Data:

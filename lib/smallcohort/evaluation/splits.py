@@ -1,6 +1,6 @@
 """Splits of row positions. All rows of one student stay on one side."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,6 +77,19 @@ def leave_one_out(students: Any) -> list[Split]:
         Split(np.flatnonzero(codes != student), np.flatnonzero(codes == student), seed=student)
         for student in range(codes.max() + 1)
     ]
+
+
+def cross_predict(
+    predict: Callable[[Split], np.ndarray], splits: Sequence[Split], apply: Callable[..., Iterable[np.ndarray]] = map
+) -> np.ndarray:
+    """The one cross-validation loop: what `predict(split)` gives for its test rows, (rows, ...), put in row order.
+
+    Over repeats, which test each row equally often, it is the mean. `apply` may be a parallel `map`.
+    """
+    tested = np.concatenate([split.test for split in splits])
+    values = np.concatenate(list(apply(predict, splits)))[np.argsort(tested, kind="stable")]
+    rows = len(np.unique(tested))
+    return values if rows == len(tested) else values.reshape(rows, -1, *values.shape[1:]).mean(axis=1)
 
 
 def _students(y: Any, groups: Any, stratify: bool) -> tuple[np.ndarray, np.ndarray]:

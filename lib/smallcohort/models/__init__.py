@@ -1,1 +1,5 @@
 """scikit-learn estimators, and each paper's models and grids declared as data."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

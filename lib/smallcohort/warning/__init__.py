@@ -1,1 +1,5 @@
 """The early warning and its report. It needs no notebook and no kernel."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

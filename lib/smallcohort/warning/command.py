@@ -9,7 +9,7 @@ from smallcohort.data.roles import Roles, cohort_path, read_roles
 from smallcohort.errors import InputError
 from smallcohort.folders import kept_notice, locked
 from smallcohort.warning.early_warning import EarlyWarning
-from smallcohort.warning.report import ready_folder
+from smallcohort.warning.report.files import ready_folder
 
 KEYS = {"group": "audit", "name": "names"}
 

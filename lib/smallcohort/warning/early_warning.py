@@ -12,12 +12,12 @@ from smallcohort.data.gradebooks.term import Term
 from smallcohort.data.roles import Roles
 from smallcohort.data.spelling import find_column
 from smallcohort.errors import InputError, check_count
-from smallcohort.warning.assessment import Assessment
-from smallcohort.warning.forecast import Forecast, forecast
-from smallcohort.warning.report import Report
-from smallcohort.warning.roll import POSITION
-from smallcohort.warning.weeks import by_week
-from smallcohort.warning.years import Years, prepare
+from smallcohort.warning.forecast.assessment import Assessment
+from smallcohort.warning.forecast.risks import Forecast, forecast
+from smallcohort.warning.forecast.weeks import by_week
+from smallcohort.warning.intake.roll import POSITION
+from smallcohort.warning.intake.years import Years, prepare
+from smallcohort.warning.report.files import Report
 
 
 @dataclass(frozen=True)

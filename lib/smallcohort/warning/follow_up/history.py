@@ -12,8 +12,8 @@ from smallcohort.data.reading.columns import as_text
 from smallcohort.data.students import student_keys
 from smallcohort.errors import InputError
 from smallcohort.reprs import Short
-from smallcohort.warning.assessment import Assessment
-from smallcohort.warning.roll import POSITION
+from smallcohort.warning.forecast.assessment import Assessment
+from smallcohort.warning.intake.roll import POSITION
 
 FILE, FORMAT = "history.csv", "1"
 COLUMNS = ["format", "list", "issued", "as_of", "day", "student", "name", "class", "risk", "rank", "flagged"]

@@ -6,7 +6,7 @@ from scipy import stats
 
 from smallcohort.evaluation.compare import holm
 from smallcohort.evaluation.drift import band_counts, distance, share_changes
-from smallcohort.warning.years import Years
+from smallcohort.warning.intake.years import Years
 
 ENOUGH_TO_JUDGE = 15  # students this year
 NOTICEABLE = 0.1

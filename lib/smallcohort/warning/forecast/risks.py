@@ -16,8 +16,8 @@ from smallcohort.evaluation.metrics import auc
 from smallcohort.evaluation.splits import Split, folds
 from smallcohort.models.risk import RiskModel
 from smallcohort.reprs import Short
-from smallcohort.warning.single_column import best_column
-from smallcohort.warning.years import Years
+from smallcohort.warning.forecast.single_column import best_column
+from smallcohort.warning.intake.years import Years
 
 FOLDS = 5
 MOST_COLUMNS = 200

@@ -20,9 +20,9 @@ from smallcohort.data.screening.sensitive import sensitive_columns
 from smallcohort.data.screening.totals import running_totals
 from smallcohort.data.students import tell_apart
 from smallcohort.errors import InputError, Unsuitable
-from smallcohort.warning import alignment, roll
-from smallcohort.warning.comparability import INFORMATIVE, compare_years
-from smallcohort.warning.people import People, people
+from smallcohort.warning.intake import alignment, roll
+from smallcohort.warning.intake.comparability import INFORMATIVE, compare_years
+from smallcohort.warning.intake.people import People, people
 
 LEAST_STUDENTS = 30
 LEAST_IN_CLASS = 5

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from smallcohort.warning.assessment import Assessment
-from smallcohort.warning.forecast import MOST_COLUMNS
-from smallcohort.warning.history import LEFT, NEW, Changes
-from smallcohort.warning.ranges import LEVEL
-from smallcohort.warning.roll import POSITION
+from smallcohort.warning.follow_up.history import LEFT, NEW, Changes
+from smallcohort.warning.forecast.assessment import Assessment
+from smallcohort.warning.forecast.ranges import LEVEL
+from smallcohort.warning.forecast.risks import MOST_COLUMNS
+from smallcohort.warning.intake.roll import POSITION
 
 TEMPLATES, CLASSES = Path(__file__).parent / "templates", "classes"
 MOST_LISTED = 5000

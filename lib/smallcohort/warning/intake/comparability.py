@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from smallcohort.warning import changes
-from smallcohort.warning.changes import Change
-from smallcohort.warning.swaps import is_sure, swap_gains
+from smallcohort.warning.intake import changes
+from smallcohort.warning.intake.changes import Change
+from smallcohort.warning.intake.swaps import is_sure, swap_gains
 
 INFORMATIVE = 0.3  # a correlation with the outcome, from which a column says something about the year
 LEAST_PEERS = 3

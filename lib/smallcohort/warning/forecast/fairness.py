@@ -7,9 +7,9 @@ from scipy import stats
 from smallcohort.data.reading.columns import as_text
 from smallcohort.evaluation.compare import holm
 from smallcohort.evaluation.intervals import share_interval
-from smallcohort.warning.capacity import flag
-from smallcohort.warning.forecast import Forecast, quick_auc, some_students
-from smallcohort.warning.years import Years
+from smallcohort.warning.forecast.capacity import flag
+from smallcohort.warning.forecast.risks import Forecast, quick_auc, some_students
+from smallcohort.warning.intake.years import Years
 
 MOST_GROUPS = 12
 FEWEST_SHOWN = 10

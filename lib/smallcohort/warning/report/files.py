@@ -14,11 +14,11 @@ from smallcohort.data.export import as_csv
 from smallcohort.data.roles import as_toml
 from smallcohort.errors import InputError
 from smallcohort.folders import locked, make_private, replace_keeping_edits
-from smallcohort.warning import history
-from smallcohort.warning.assessment import Assessment
-from smallcohort.warning.cohort_file import worked_out_roles
-from smallcohort.warning.page import CLASSES, class_pages, render
-from smallcohort.warning.ranges import LEVEL
+from smallcohort.warning.follow_up import history
+from smallcohort.warning.forecast.assessment import Assessment
+from smallcohort.warning.forecast.ranges import LEVEL
+from smallcohort.warning.intake.cohort_file import worked_out_roles
+from smallcohort.warning.report.page import CLASSES, class_pages, render
 
 # The CSV comes first: if a spreadsheet program holds it open, nothing else has been replaced yet.
 FILES = ("risk.csv", history.FILE, "cohort.toml", "summary.json", "report.html")

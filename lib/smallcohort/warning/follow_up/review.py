@@ -20,11 +20,11 @@ from smallcohort.errors import InputError
 from smallcohort.evaluation.calibration import reliability
 from smallcohort.evaluation.intervals import auc_interval, share_of
 from smallcohort.folders import kept_notice, locked, make_private, replace_keeping_edits
-from smallcohort.warning import history
-from smallcohort.warning.fairness import named_groups
-from smallcohort.warning.page import fill
-from smallcohort.warning.people import people
-from smallcohort.warning.roll import find_id
+from smallcohort.warning.follow_up import history
+from smallcohort.warning.forecast.fairness import named_groups
+from smallcohort.warning.intake.people import people
+from smallcohort.warning.intake.roll import find_id
+from smallcohort.warning.report.page import fill
 
 FORMAT = 1
 

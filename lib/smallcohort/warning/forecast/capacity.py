@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.evaluation.intervals import share_interval
-from smallcohort.warning.forecast import Forecast
-from smallcohort.warning.outlook import outlook
-from smallcohort.warning.roll import Roll
-from smallcohort.warning.years import Years
+from smallcohort.warning.forecast.outlook import outlook
+from smallcohort.warning.forecast.risks import Forecast
+from smallcohort.warning.intake.roll import Roll
+from smallcohort.warning.intake.years import Years
 
 SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
 SAME_LIST = 0.25  # two lists that differ by no more than this share say the same

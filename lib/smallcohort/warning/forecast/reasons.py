@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.scales import nearest_marks, scale_of
-from smallcohort.warning.years import Years
+from smallcohort.warning.intake.years import Years
 
 COUNT = 3
 LEAST_CONTRIBUTION = 0.01  # log-odds

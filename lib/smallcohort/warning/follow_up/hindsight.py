@@ -14,8 +14,8 @@ from smallcohort.data.spelling import find_column
 from smallcohort.data.students import tell_apart
 from smallcohort.errors import InputError
 from smallcohort.evaluation.intervals import auc_interval, share_interval
-from smallcohort.warning.assessment import Assessment
-from smallcohort.warning.ranges import LEVEL
+from smallcohort.warning.forecast.assessment import Assessment
+from smallcohort.warning.forecast.ranges import LEVEL
 
 COLUMNS = ["measure", "forecast", "happened", "low", "high"]
 

@@ -8,8 +8,8 @@ import pandas as pd
 from smallcohort.data.reading.numerals import rounding_step
 from smallcohort.evaluation.intervals import Estimate, share_interval
 from smallcohort.reprs import Short
-from smallcohort.warning.forecast import Forecast
-from smallcohort.warning.years import Years
+from smallcohort.warning.forecast.risks import Forecast
+from smallcohort.warning.intake.years import Years
 
 LEVEL = 0.9
 STUDENTS_IN_BAND = 60

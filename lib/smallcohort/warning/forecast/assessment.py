@@ -10,10 +10,10 @@ import pandas as pd
 from smallcohort.data.scales import nearest_marks
 from smallcohort.evaluation.calibration import reliability
 from smallcohort.evaluation.intervals import students_by_class
-from smallcohort.warning import capacity, drift, fairness, reasons, trust
-from smallcohort.warning.forecast import Forecast
-from smallcohort.warning.ranges import Ranges, grade_ranges
-from smallcohort.warning.years import Years
+from smallcohort.warning.forecast import capacity, drift, fairness, reasons, trust
+from smallcohort.warning.forecast.ranges import Ranges, grade_ranges
+from smallcohort.warning.forecast.risks import Forecast
+from smallcohort.warning.intake.years import Years
 
 NO_BETTER = "None: the model is no better than chance"
 IN_DOUBT = "None: this year's file may not be comparable with last year's"

@@ -9,8 +9,8 @@ from smallcohort.data.gradebooks.term import Term, marks_so_far
 from smallcohort.data.screening import screen
 from smallcohort.errors import InputError
 from smallcohort.evaluation.metrics import auc
-from smallcohort.warning.forecast import quick_auc, some_students
-from smallcohort.warning.years import Years
+from smallcohort.warning.forecast.risks import quick_auc, some_students
+from smallcohort.warning.intake.years import Years
 
 MOST_POINTS, MOST_STUDENTS, FOLDS = 7, 1000, 3
 

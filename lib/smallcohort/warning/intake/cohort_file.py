@@ -10,7 +10,7 @@ from smallcohort.data.gradebooks.headers import read_headers
 from smallcohort.data.roles import Roles
 from smallcohort.data.scales import as_points
 from smallcohort.data.spelling import words
-from smallcohort.warning.years import Years
+from smallcohort.warning.intake.years import Years
 
 GRADE_HEADER = re.compile(
     r"\b(grades?|marks?|scores?|gpa|tests?|exams?|quiz\w*|mock|midterm|term|period|semester|notas?|note|[gpqt] ?\d)\b"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from smallcohort.evaluation.intervals import Estimate, auc_gain, auc_interval, students_by_class
-from smallcohort.warning.forecast import Forecast
-from smallcohort.warning.years import Years
+from smallcohort.warning.forecast.risks import Forecast
+from smallcohort.warning.intake.years import Years
 
 LEAST_AUC = 0.55  # a national file can prove an advantage that is too small to act on
 # Standard errors above 0.5 that count as more than luck. Folds share training students, so the usual 1.96 is too few.

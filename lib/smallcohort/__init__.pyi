@@ -1,0 +1,11 @@
+from .data.cohort import load_cohort as load_cohort
+from .data.reading.table import read_table as read_table
+from .data.skills import SkillEncoder as SkillEncoder
+from .models.boruta import BorutaSelector as BorutaSelector
+from .models.espa import ESPAClassifier as ESPAClassifier
+from .models.risk import RiskModel as RiskModel
+from .models.voting import WeightedVotingRegressor as WeightedVotingRegressor
+from .warning.early_warning import EarlyWarning as EarlyWarning
+
+LOADED_AT: float
+OBJECTS_BETWEEN_COLLECTIONS: int

@@ -1,0 +1,17 @@
+from .compare import contrast as contrast
+from .compare import lead as lead
+from .compare import mean_of as mean_of
+from .compare import paired as paired
+from .compare import pooled as pooled
+from .compare import spread_ratio as spread_ratio
+from .compare import summarise as summarise
+from .intervals import bootstrap_interval as bootstrap_interval
+from .intervals import share_difference as share_difference
+from .intervals import share_interval as share_interval
+from .intervals import share_of as share_of
+from .intervals import smallest as smallest
+from .loop import Problem as Problem
+from .loop import evaluate as evaluate
+from .metrics import number_metrics as number_metrics
+from .splits import folds as folds
+from .splits import leave_one_out as leave_one_out

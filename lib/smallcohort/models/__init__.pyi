@@ -1,0 +1,15 @@
+from .baselines import LowValueRule as LowValueRule
+from .boosting import CatBoostClassifier as CatBoostClassifier
+from .boosting import CatBoostRegressor as CatBoostRegressor
+from .boosting import XGBoostClassifier as XGBoostClassifier
+from .boosting import XGBoostRegressor as XGBoostRegressor
+from .dense import DenseClassifier as DenseClassifier
+from .forest import ForestClassifier as ForestClassifier
+from .forest import ForestRegressor as ForestRegressor
+from .model import Model as Model
+from .model import grid_table as grid_table
+from .rank_ridge import RankRidge as RankRidge
+from .risk.prior import Prior as Prior
+from .token_networks import EmbeddingNetwork as EmbeddingNetwork
+from .token_networks import FTTransformer as FTTransformer
+from .undersampled_forest import UndersampledForest as UndersampledForest

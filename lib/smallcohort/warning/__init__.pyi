@@ -1,0 +1,1 @@
+from .early_warning import EarlyWarning as EarlyWarning

@@ -1,0 +1,1 @@
+"""The lists that were issued, and how they turned out."""

@@ -1,0 +1,1 @@
+"""Risks, ranges, reasons and fairness."""
