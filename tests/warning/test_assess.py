@@ -14,7 +14,7 @@ from smallcohort.data.cohort import load_cohort
 from smallcohort.errors import InputError
 from smallcohort.evaluation.intervals import auc_interval
 from smallcohort.warning.follow_up.hindsight import two_years
-from smallcohort.warning.forecast import capacity
+from smallcohort.warning.forecast import capacity, risks
 from smallcohort.warning.forecast.assessment import Assessment
 from smallcohort.warning.forecast.single_column import best_column
 from smallcohort.warning.report.files import Report
@@ -53,7 +53,7 @@ def years(tmp_path):
 
 
 def assessed(years, places=None):
-    return Assessment(years, forecast.forecast(years, 1), places)
+    return Assessment(years, risks.forecast(years, 1), places)
 
 
 class Page(HTMLParser):
@@ -175,10 +175,10 @@ def test_a_students_rows_never_sit_on_both_sides(years, monkeypatch, told_by):
 
     def spy(*arguments):
         sides.append([set(rows % 50) for rows in arguments[-3:-1]])
-        return forecast.Scores(np.zeros(len(arguments[-2])), None, None)
+        return risks.Scores(np.zeros(len(arguments[-2])), None, None)
 
-    monkeypatch.setattr(forecast, "_fit_and_score", spy)
-    forecast.forecast(years(past, **roles), 1)
+    monkeypatch.setattr(risks, "_fit_and_score", spy)
+    risks.forecast(years(past, **roles), 1)
     assert [(len(train), len(test), train & test) for train, test in sides] == [(40, 10, set())] * 5
 
 
