@@ -6,12 +6,9 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 from lab import opened, prose, run_cells, shown
-from nbclient.exceptions import CellExecutionError
 
-from smallcohort import load_cohort
 from smallcohort.compendium import runner
 from smallcohort.compute.fingerprint import Fingerprinter
-from smallcohort.data.export import read_csv
 from smallcohort.models import benchmark_paper
 from smallcohort.paths import PROJECT
 
@@ -65,19 +62,3 @@ def test_02_spells_out_the_models_that_03_and_06_import():
         exec(re.sub(r"(?m)^study\..*", "", source), names)
     expected = [*benchmark_paper.PAPER_MODELS, benchmark_paper.XGBOOST, benchmark_paper.CATBOOST]
     assert Fingerprinter()(names["papers"] + names["added"]) == Fingerprinter()(expected)
-
-
-def test_04_explains_the_row_that_is_asked_for(tmp_path):
-    def run(student):
-        cells = code_cells(opened("04", student=student, lime_seeds=1))
-        wanted = ("def encoded", "members = ", "VOTE, four", "vote = explaining", '"shap_waterfall"')
-        run_cells([*cells[:5], *(cell for cell in cells[5:] if any(text in cell.source for text in wanted))], tmp_path)
-
-    run(7)
-    results, school = tmp_path / "build" / "scratch" / "results" / "04_voting_regressor", load_cohort("simulated")
-    values = read_csv(results / "shap_waterfall.csv", ["value"]).set_index("feature")["value"]
-    assert float(values["Term 2 grade"]) == school.features["Term 2 grade"][7]
-    assert values["Mother's job"] == school.features["Mother's job"][7]
-    assert "the student in row 7" in (results / "shap_waterfall.json").read_text()
-    with pytest.raises(CellExecutionError, match="from 0 to 399: not 400"):
-        run(400)

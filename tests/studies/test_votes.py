@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from lab import opened, run_cells
+from nbclient.exceptions import CellExecutionError
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import VotingRegressor
 from sklearn.linear_model import LinearRegression
@@ -10,6 +12,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 
 from smallcohort import load_cohort
+from smallcohort.data.export import read_csv
 from smallcohort.evaluation.loop import Problem, evaluate
 from smallcohort.evaluation.splits import folds, holdouts
 from smallcohort.explain import summaries
@@ -100,3 +103,19 @@ def test_the_papers_vote_reaches_its_published_error(public_data):
     splits = holdouts(cohort.grade, 1, test_share=0.2, stratify=False)
     run = evaluate(Problem({}, cohort.features, cohort.grade, splits, "number"), [Model("vote", vote)])
     assert votes.standardised_scores(run)["rmse_sd"][0] == pytest.approx(0.1050, abs=0.003)
+
+
+def test_04_explains_the_row_that_is_asked_for(tmp_path):
+    def run(student):
+        cells = [cell for cell in opened("04", student=student, lime_seeds=1).cells if cell.cell_type == "code"]
+        wanted = ("def encoded", "members = ", "VOTE, four", "vote = explaining", '"shap_waterfall"')
+        run_cells([*cells[:5], *(cell for cell in cells[5:] if any(text in cell.source for text in wanted))], tmp_path)
+
+    run(7)
+    results, school = tmp_path / "build" / "scratch" / "results" / "04_voting_regressor", load_cohort("simulated")
+    values = read_csv(results / "shap_waterfall.csv", ["value"]).set_index("feature")["value"]
+    assert float(values["Term 2 grade"]) == school.features["Term 2 grade"][7]
+    assert values["Mother's job"] == school.features["Mother's job"][7]
+    assert "the student in row 7" in (results / "shap_waterfall.json").read_text()
+    with pytest.raises(CellExecutionError, match="from 0 to 399: not 400"):
+        run(400)
