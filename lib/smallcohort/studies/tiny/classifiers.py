@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
+from sklearn.svm import SVC
 
 from smallcohort.evaluation.search import seeded
 from smallcohort.models.dense import kernels
 from smallcohort.models.model import Model
-from smallcohort.models.smo import pairwise_votes
 
 MLP_ITERATIONS, MLP_DECAY = 50, 0.1
 VARIANCE_FLOOR = 1e-3  # with so few rows a feature is often constant within a class
@@ -68,8 +68,7 @@ def radial_svm(X: np.ndarray, y: np.ndarray, rows: np.ndarray, costs: Sequence[f
     spread = X.std(axis=0)
     unit = np.where(spread > 1e-9, spread, 1) * np.sqrt(X.shape[1])
     kernel, new_kernel = (np.exp(-cdist(each / unit, X / unit, "sqeuclidean")) for each in (X, rows))
-    rising = np.array(sorted(costs), float)
-    return pairwise_votes(kernel, y, new_kernel, rising).argmax(axis=2)[rising.searchsorted(costs)]
+    return np.array([SVC(C=cost, kernel="precomputed").fit(kernel, y).predict(new_kernel) for cost in costs])
 
 
 def knn(X: np.ndarray, y: np.ndarray, rows: np.ndarray, neighbours: Sequence[int]) -> np.ndarray:
@@ -110,7 +109,7 @@ def _by_estimator(estimator: Any, X: np.ndarray, y: np.ndarray, rows: np.ndarray
 
 
 def paper_learners() -> list[Learner]:
-    """The five models and caret's default grids, which notebook 07 spells out."""
+    """The five models and caret's default grids, for notebooks 07 and 11."""
     return [
         Learner("MLP", mlp, [1, 3, 5], "{} hidden"),
         Learner("Naive Bayes", numeric_bayes, ["normal", "kernel"], encodings=["numeric"]),

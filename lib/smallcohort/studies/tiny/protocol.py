@@ -5,19 +5,20 @@ encoding and a setting. The paper prepares and chooses on all the students, and 
 score. The sound way repeats all of that without the student who is being predicted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
+from sklearn import config_context
 
 from smallcohort.errors import InputError
 from smallcohort.evaluation.loop import named_models
 from smallcohort.evaluation.metrics import class_metrics
-from smallcohort.evaluation.splits import Split, folds, leave_one_out
+from smallcohort.evaluation.splits import Split, cross_predict, folds, leave_one_out
 from smallcohort.studies.tiny.classifiers import Learner
 from smallcohort.studies.tiny.sample import Sample, encode
 
@@ -65,22 +66,22 @@ class Protocol:
 
     def paper_predictions(self, sample: Sample, k: int | None = None) -> np.ndarray:
         """(candidates, rows), leaving out one student at a time (or one of `k` folds) after preparing on all."""
-        encoded, splits = encode(sample, np.arange(len(sample.y)), self.indicators), _splits(sample, k)
-        return _in_row_order([self._predict(encoded, sample.y, split) for split in splits], splits)
+        encoded = encode(sample, np.arange(len(sample.y)), self.indicators)
+        return _out_of_fold(partial(self._predict, encoded, sample.y), sample, k)
 
     def unleaked_predictions(self, sample: Sample, k: int | None = None) -> np.ndarray:
         """As `paper_predictions`, but preparing anew on the training rows of each split."""
-        splits = _splits(sample, k)
-        return _in_row_order([self.fit_and_predict(sample, split) for split in splits], splits)
+        return _out_of_fold(partial(self.fit_and_predict, sample), sample, k)
 
     def nested_predictions(self, sample: Sample) -> np.ndarray:
         """(families, rows): for each student, the candidate is also chosen without that student, on inner folds."""
-        splits, parts = _splits(sample, None), []
-        for split in splits:
+
+        def choose_and_predict(split: Split) -> np.ndarray:
             others = sample.take(split.train)
             chosen = self.winners(self.unleaked_predictions(others, self.inner_folds), others.y)
-            parts.append(self.fit_and_predict(sample, split)[chosen])
-        return _in_row_order(parts, splits)
+            return self.fit_and_predict(sample, split)[chosen]
+
+        return _out_of_fold(choose_and_predict, sample, None)
 
     def paper_scores(self, sample: Sample) -> pd.DataFrame:
         """The paper's way: one row for each model and encoding, at its most accurate setting."""
@@ -112,10 +113,11 @@ class Protocol:
         if len(classes) == 1 or not encoded["numeric"].shape[1]:
             count = sum(len(learner.grid) for learner, _ in self._plan)
             return np.full((count, len(split.test)), classes[np.bincount(codes).argmax()])
-        answers = [
-            learner.classify(encoded[encoding][split.train], codes, encoded[encoding][split.test], learner.grid)
-            for learner, encoding in self._plan
-        ]
+        with config_context(assume_finite=True, skip_parameter_validation=True):  # checks cost more than these fits
+            answers = [
+                learner.classify(encoded[encoding][split.train], codes, encoded[encoding][split.test], learner.grid)
+                for learner, encoding in self._plan
+            ]
         return classes[np.concatenate(answers)]
 
 
@@ -130,11 +132,7 @@ def paper_metrics(y: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     }
 
 
-def _splits(sample: Sample, k: int | None) -> list[Split]:
-    if k is None:
-        return leave_one_out(sample.students)
-    return folds(sample.y, k, groups=sample.students, stratify=False)  # a tiny band cannot be spread over folds
-
-
-def _in_row_order(parts: list[np.ndarray], splits: list[Split]) -> np.ndarray:
-    return np.hstack(parts)[:, np.argsort(np.concatenate([split.test for split in splits]))]
+def _out_of_fold(predict: Callable[[Split], np.ndarray], sample: Sample, k: int | None) -> np.ndarray:
+    """(candidates, rows), leaving out each student or each of `k` folds. A tiny band cannot be stratified."""
+    splits = folds(sample.y, k, groups=sample.students, stratify=False) if k else leave_one_out(sample.students)
+    return cross_predict(lambda split: predict(split).T, splits).T
