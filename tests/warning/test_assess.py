@@ -173,11 +173,12 @@ def test_a_students_rows_never_sit_on_both_sides(years, monkeypatch, told_by):
         past = past.rename(columns={"Student ID": roles.get("id", "Full name")})
     sides = []
 
-    def spy(*arguments):
-        sides.append([set(rows % 50) for rows in arguments[-3:-1]])
-        return risks.Scores(np.zeros(len(arguments[-2])), None, None)
+    def spy(train, table, explained):
+        sides.append([set(train % 50), set(table.index % 50)])
+        return np.zeros((len(table), 2))
 
-    monkeypatch.setattr(risks, "_fit_and_score", spy)
+    monkeypatch.setattr(risks._Past, "fit", lambda _, rows: rows)
+    monkeypatch.setattr(risks, "_score", spy)
     risks.forecast(years(past, **roles), 1)
     assert [(len(train), len(test), train & test) for train, test in sides] == [(40, 10, set())] * 5
 

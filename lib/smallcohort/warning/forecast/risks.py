@@ -1,19 +1,20 @@
 """Risks from models that never saw the student: by cross-validation for last year, and one full fit for this year."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import special, stats
+from threadpoolctl import threadpool_limits
 
-from smallcohort.compute.parallel import on_this_machine
 from smallcohort.data import spelling
-from smallcohort.data.cells import Cells
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.data.students import student_codes
 from smallcohort.evaluation.metrics import auc
-from smallcohort.evaluation.splits import Split, folds
+from smallcohort.evaluation.splits import Split, cross_predict, folds
 from smallcohort.models.risk import RiskModel
 from smallcohort.reprs import Short
 from smallcohort.warning.forecast.single_column import best_column
@@ -47,6 +48,43 @@ class Forecast(Short):
     other_risk: np.ndarray | None = None  # this year's under `Years.other_reading`
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class _Past(Short):
+    """The rows to learn from. Their `features` are `_canonical`."""
+
+    features: pd.DataFrame
+    target: np.ndarray
+    pass_mark: float | None
+    students: np.ndarray
+    seed: int = 0
+
+    def fit(self, rows: np.ndarray | slice) -> RiskModel:
+        known, target = self.features.iloc[rows], self.target[rows]
+        repeated = self.students.max() + 1 < len(self.students)
+        model = RiskModel(pass_mark=self.pass_mark, random_state=self.seed)
+        return model.fit(_strongest(known, target), target, groups=self.students[rows] if repeated else None)
+
+    def held_out(self, splits: list[Split], explained: pd.Index | None = None, apply: Callable = map) -> Scores:
+        """Each row's scores from the models that did not see it."""
+
+        def predict(split: Split) -> np.ndarray:
+            return _score(self.fit(split.train), self.features.iloc[split.test], explained)
+
+        return self._unpacked(cross_predict(predict, splits, apply))
+
+    def ahead(self, tables: list[pd.DataFrame], explained: pd.Index) -> list[Scores]:
+        """The scores of new tables, from one model of all the rows."""
+        model = self.fit(slice(None))
+        return [self._unpacked(_score(model, _canonical(table), explained)) for table in tables]
+
+    def _unpacked(self, scores: np.ndarray) -> Scores:
+        return Scores(
+            risk=scores[:, 0].copy(),
+            grade=None if self.pass_mark is None else scores[:, 1].copy(),
+            contributions=scores[:, 2:].astype(np.float32) if scores.shape[1] > 2 else None,
+        )
+
+
 def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
     """Cross-validate on five folds, `repeats` times, then learn from all past students and score this year's."""
     at_risk, rows = years.outcome.at_risk.to_numpy(), len(years.past)
@@ -54,27 +92,24 @@ def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
     k = FOLDS if rows <= ROWS_FOR_FIVE_FOLDS else 3
     splits = _splits(at_risk, years.students, k, repeats, seed)
 
-    target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()
-    features = _canonical(years.past)
-    shared = features, target, years.outcome.pass_mark, years.students, seed
+    known = _Past(_canonical(years.past), _target(years), years.outcome.pass_mark, years.students, seed)
     readings = [table for table in (years.current, years.other_reading) if table is not None]
-    columns = years.past.columns
-    final: list[tuple] = [
-        (slice(None), _canonical(each), columns if each is years.current else None) for each in readings
-    ]
-    jobs = final + [(split.train, split.test, columns if years.current is None else None) for split in splits]
-    results = on_this_machine(_fit_and_score, [(*shared, *job) for job in jobs], WORKERS)
-    past = _gather(results[len(final) :], [split.test for split in splits], rows, repeats)
+    with threadpool_limits(1), ThreadPoolExecutor(WORKERS) as pool:
+        if readings:
+            this_year = pool.submit(known.ahead, readings, years.past.columns)
+            past = known.held_out(splits, None, pool.map)
+            ranked, *other = this_year.result()
+        else:
+            ranked = past = known.held_out(splits, years.past.columns, pool.map)
+            other = []
 
-    fold, single_score, chosen = np.zeros(rows, dtype=int), np.zeros(rows), Counter[str]()
-    for number, split in enumerate(splits):
-        name, score = best_column(years.past, at_risk, split.train, split.test)
-        single_score[split.test] += score / repeats
-        chosen[name] += 1
-        if number < k:
-            fold[split.test] = number
-    ranked, other = results[0] if final else past, results[1].risk if len(final) > 1 else None
-    return Forecast(past, ranked, fold, repeats, chosen.most_common(1)[0][0], single_score, other)
+    best = {split: best_column(years.past, at_risk, split.train, split.test) for split in splits}
+    single_column = Counter(name for name, _ in best.values()).most_common(1)[0][0]
+    single_score = cross_predict(lambda split: best[split][1], splits)
+    fold = np.zeros(rows, dtype=int)
+    for number, split in enumerate(splits[: len(splits) // repeats]):
+        fold[split.test] = number
+    return Forecast(past, ranked, fold, repeats, single_column, single_score, other[0].risk if other else None)
 
 
 def some_students(years: Years, most: int) -> np.ndarray:
@@ -88,12 +123,12 @@ def some_students(years: Years, most: int) -> np.ndarray:
 def quick_auc(years: Years, features: pd.DataFrame, rows: np.ndarray, k: int = FOLDS) -> float:
     """The AUC from one cross-validation of other `features` for some past `rows`."""
     at_risk, students = years.outcome.at_risk.to_numpy()[rows], student_codes(years.students[rows])
-    target = at_risk if years.outcome.grade is None else years.outcome.grade.to_numpy()[rows]
-    risk, cells = np.empty(len(rows)), _canonical(features)
-    for split in _splits(at_risk, students, k, 1, 0):
-        job = cells, target, years.outcome.pass_mark, students, 0, split.train, split.test, None
-        risk[split.test] = _fit_and_score(*job).risk
-    return float(auc(at_risk, risk))
+    known = _Past(_canonical(features), _target(years)[rows], years.outcome.pass_mark, students)
+    return float(auc(at_risk, known.held_out(_splits(at_risk, students, k, 1, 0)).risk))
+
+
+def _target(years: Years) -> np.ndarray:
+    return (years.outcome.at_risk if years.outcome.grade is None else years.outcome.grade).to_numpy()
 
 
 def _splits(at_risk: np.ndarray, students: np.ndarray, k: int, repeats: int, seed: int) -> list[Split]:
@@ -103,38 +138,23 @@ def _splits(at_risk: np.ndarray, students: np.ndarray, k: int, repeats: int, see
     return folds(ever_at_risk, k, repeats, groups=students, stratify=stratify, seed=seed)
 
 
-def _fit_and_score(
-    features: Cells,
-    target: np.ndarray,
-    pass_mark: float | None,
-    students: np.ndarray,
-    seed: int,
-    train: np.ndarray | slice,
-    test: np.ndarray | Cells,
-    explained: pd.Index | None,
-) -> Scores:
-    """The tables are `_canonical`. `explained` gives the order of the contributions, if they are wanted."""
-    repeated = students.max() + 1 < len(students)
-    known = features.take(train)
-    model, used = RiskModel(pass_mark=pass_mark, random_state=seed), _strongest(known, target[train])
-    model.fit(known.select(used), target[train], groups=students[train] if repeated else None)
-    new = (test if isinstance(test, Cells) else features.take(test)).select(used)
-    parts = None if explained is None else model.contributions(new)
-    log_odds = model.decision_function(new) if parts is None else model.base_log_odds_ + parts.to_numpy().sum(axis=1)
-    return Scores(
-        risk=special.expit(log_odds),
-        grade=None if pass_mark is None else model.predict_grade(new),
-        contributions=None if parts is None else parts.reindex(columns=explained, fill_value=0.0).to_numpy(np.float32),
-    )
+def _score(model: RiskModel, table: pd.DataFrame, explained: pd.Index | None) -> np.ndarray:
+    """For each row: its risk, its grade or NaN, and then the contribution of each column in `explained`."""
+    grade = np.full(len(table), np.nan) if model.pass_mark is None else model.predict_grade(table)
+    if explained is None:
+        return np.column_stack([model.predict_risk(table), grade])
+    contributions = model.contributions(table)
+    risk = special.expit(model.base_log_odds_ + contributions.to_numpy().sum(axis=1))
+    return np.column_stack([risk, grade, contributions.reindex(columns=explained, fill_value=0.0)])
 
 
-def _strongest(features: Cells, target: np.ndarray) -> np.ndarray:
+def _strongest(features: pd.DataFrame, target: np.ndarray) -> pd.DataFrame:
     """Of a very wide table, the columns that clearly go with the outcome in these rows: at most `MOST_COLUMNS`.
 
     A fixed number would take in noise that only looks useful here, and make the risks too sure.
     """
     if len(features.columns) <= MOST_COLUMNS:
-        return np.arange(len(features.columns))
+        return features
     from sklearn.feature_selection import f_regression
 
     encoder = TableEncoder()
@@ -142,26 +162,12 @@ def _strongest(features: Cells, target: np.ndarray) -> np.ndarray:
         p = f_regression(encoder.fit_transform(features), stats.rankdata(target))[1]
     by_column = pd.Series(stats.false_discovery_control(p)).groupby(encoder.sources_).min()
     order = pd.Series(p).groupby(encoder.sources_).min().sort_values(kind="stable").index
-    return np.sort(order[: np.clip((by_column < 0.1).sum(), 5, MOST_COLUMNS)])
+    return features.iloc[:, np.sort(order[: np.clip((by_column < 0.1).sum(), 5, MOST_COLUMNS)])]
 
 
-def _canonical(features: pd.DataFrame) -> Cells:
+def _canonical(features: pd.DataFrame) -> pd.DataFrame:
     """The model's random draws follow the order of columns and categories, so fix those whatever the file's are."""
-    cells = Cells.of(features[sorted(features.columns, key=spelling.fold)])
-    folded = [(codes, found and list(map(spelling.fold, found))) for codes, found in cells.columns]
-    return replace(cells, columns=folded)
-
-
-def _gather(results: list[Scores], tests: list[np.ndarray], rows: int, repeats: int) -> Scores:
-    def mean(parts: list) -> np.ndarray:
-        total = np.zeros((rows, *parts[0].shape[1:]), dtype=parts[0].dtype)
-        for test, part in zip(tests, parts, strict=True):
-            total[test] += part / repeats
-        return total
-
-    first = results[0]
-    return Scores(
-        risk=mean([scores.risk for scores in results]),
-        grade=None if first.grade is None else mean([scores.grade for scores in results]),
-        contributions=None if first.contributions is None else mean([scores.contributions for scores in results]),
-    )
+    table = features[sorted(features.columns, key=spelling.fold)]
+    for name in table.select_dtypes(exclude="number"):
+        table[name] = table[name].map(spelling.fold, na_action="ignore").astype("category")
+    return table
