@@ -25,7 +25,6 @@ dependencies:
   - lazy-loader>=0.4
   - lime>=0.2.0.1
   - markupsafe>=3
-  - llvmlite>=0.46
   - matplotlib-base>=3.10
   - mypy>=1.15
   - myst-nb>=1.3

@@ -1,5 +1,3 @@
-from itertools import product
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,15 +47,14 @@ def test_the_fast_way_through_a_grid_equals_one_fit_for_each_setting(model):
         np.testing.assert_allclose(found, alone, atol=0.02 if model is paper.SVM else 1e-9)
 
 
-@pytest.mark.parametrize("rows", [9, 61])
-def test_the_svm_path_is_libsvms_for_costs_in_any_order_and_keeps_to_its_budget(rows):
+def test_the_svm_takes_costs_in_any_order_and_stops_raising_them_at_its_budget():
     (X, y), svm = linear_problem(), clone(paper.SVM.estimator)
-    grid = [{"C": cost} for cost in (1, 1e-3, 30, 0.05)], X[:rows], y[:rows], X[rows:]
-    solved = svm.predict_grid(*grid)
-    np.testing.assert_allclose(solved, svm._fit_each(*grid), atol=0.05)
-    cut_short = svm.set_params(max_iter=1).predict_grid(*grid)
-    np.testing.assert_array_equal(cut_short[0], cut_short[2])
-    assert not np.allclose(cut_short[0], solved[0], atol=0.05)
+    settings = [{"C": cost} for cost in (1, 1e-3, 30, 0.05)]
+    solved = svm.predict_grid(settings, X[:61], y[:61], X[61:])
+    alone = [response(clone(svm).set_params(**setting).fit(X[:61], y[:61]), X[61:]) for setting in settings]
+    np.testing.assert_array_equal(solved, alone)
+    cut_short = svm.set_params(max_iter=1).predict_grid(settings, X[:61], y[:61], X[61:])
+    assert cut_short[2] is cut_short[1]
 
 
 def test_jaccard_is_matlabs():
@@ -82,20 +79,6 @@ def test_lasso_equals_scikit_learns_with_a_free_intercept(penalty):
     np.testing.assert_allclose([*ours.coef_[0], *ours.intercept_], [*peer.coef_[0], *peer.intercept_], atol=1e-4)
 
 
-def test_the_networks_products_are_numpys_at_every_ragged_size_and_write_nowhere_else():
-    random = np.random.default_rng(0)
-    for wide, deep, width in product([1, 2, 3, 5, 8], [1, 7, 9], range(8, 75)):
-        a, b = random.random((wide, deep), np.float32), random.random((deep, width), np.float32)
-        fenced = np.full((wide + 2, width), np.nan, np.float32)
-        dense_kernels._multiply(a, b, fenced[1:-1])
-        np.testing.assert_allclose(fenced[1:-1], a @ b, rtol=1e-5)
-        assert np.isnan(fenced[[0, -1]]).all()
-    for steps, wide, deep, rows in product([1, 3], [1, 2, 5], range(1, 28), [8, 56, 72]):
-        delta, inputs = (random.random((steps, units, rows), np.float32) for units in (wide, deep))
-        dense_kernels._by_weight(delta, inputs, found := np.empty((wide, deep), np.float32))
-        np.testing.assert_allclose(found, np.einsum("sir,sjr->ij", delta, inputs), rtol=1e-5)
-
-
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_network_gradient_matches_finite_differences_of_the_exact_forward_pass(activation, loss):
@@ -108,7 +91,7 @@ def test_network_gradient_matches_finite_differences_of_the_exact_forward_pass(a
     theta = random.normal(0, 0.6, (shapes[:, 0] * (shapes[:, 1] + 1)).sum())
 
     def objective(theta):
-        network = DenseClassifier(activation=activation, loss=loss)._keep(theta, shapes)
+        network = DenseClassifier(activation=activation, loss=loss)._keep(theta.astype(np.float32), shapes)
         output = network._response(X)
         misfit = -np.log(output[range(9), y]).mean() if loss == "log" else ((output - np.eye(3)[y]) ** 2).mean()
         return misfit + 0.05 * sum((weights**2).sum() for weights in network.coefs_)

@@ -44,8 +44,8 @@ def test_boxes_are_assigned_by_the_formula(features):
     X, y = random.random((203, features)), random.integers(3, size=203)
     centroids, weights, penalty = X[:7].copy(), random.dirichlet(np.ones(features)), random.random((7, 3)) / 10
     expected = ((X[:, None] - centroids) ** 2 @ weights + penalty.T[y]).argmin(axis=1)
-    columns = espa_kernels.padded(np.hstack([X, np.eye(3)[y]]).T.copy())
-    np.testing.assert_array_equal(espa_kernels.assign(columns, centroids, weights, penalty)[:203], expected)
+    columns = np.hstack([X, np.eye(3)[y]]).T.copy()
+    np.testing.assert_array_equal(espa_kernels.assign(columns, centroids, weights, penalty), expected)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -79,3 +79,7 @@ def test_restarts_differ_and_a_bad_setting_is_named():
     assert first.centroids_.tolist() != second.centroids_.tolist()
     with pytest.raises(InputError, match="eps_entropy must be above 0, not 0"):
         ESPAClassifier(eps_entropy=0).fit(X, y)
+    with pytest.raises(InputError, match=r"n_boxes must be a whole number of at least 1, not \[2, 3\]"):
+        ESPAClassifier().predict_grid([{"n_boxes": 2}, {"n_boxes": [2, 3]}], X, y, X)
+    with pytest.raises(ValueError, match="Invalid parameter 'boxes'"):
+        ESPAClassifier().predict_grid([{"boxes": 2}], X, y, X)

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import logit, ndtr
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import get_scorer, make_scorer, roc_auc_score
-from sklearn.model_selection import cross_val_predict, cross_val_score, cross_validate
+from sklearn.metrics import get_scorer, roc_auc_score
+from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from smallcohort.data.builtin import school
@@ -255,21 +256,22 @@ def marks():
 
 
 @pytest.mark.filterwarnings("ignore:The least populated class")
-def test_scikit_learns_tools_are_right_or_refuse_on_grades(marks):
+def test_scikit_learn_scores_it_on_grades_by_default_and_on_labels_with_any_scorer(marks):
     X, grades = marks
-    model = RiskModel(pass_mark=10, random_state=0)
-    assert cross_val_score(model, X, grades, cv=2).mean() > 0.8
-    assert (
-        cross_val_score(model, X, grades, cv=2, scoring=make_scorer(lambda y, p: np.mean((y < 10) == p))).mean() > 0.8
-    )
-    for scoring in "accuracy", ["f1_macro", "roc_auc"]:
-        with pytest.raises(ValueError, match="would take for classes"):
-            cross_validate(model, X, grades, cv=2, scoring=scoring)
-    with pytest.raises(ValueError, match="would take for classes"):
-        cross_val_predict(model, X, grades, cv=2, method="predict_proba")
-    with pytest.raises(ValueError, match="would take for classes"):
-        get_scorer("accuracy")(model.fit(X, grades), X, grades)
-    assert get_scorer("roc_auc")(model, X, grades < 10) > 0.9
+    assert cross_val_score(RiskModel(pass_mark=10, random_state=0), X, grades, cv=2).mean() > 0.8
+    assert cross_val_score(RiskModel(random_state=0), X, grades < 10, cv=2, scoring="roc_auc").mean() > 0.9
+
+
+def test_a_regressor_built_on_predict_grade_can_be_cross_validated(marks):
+    class GradeModel(RegressorMixin, BaseEstimator):
+        def fit(self, X, y):
+            self.model_ = RiskModel(pass_mark=10, random_state=0).fit(X, y)
+            return self
+
+        def predict(self, X):
+            return self.model_.predict_grade(X)
+
+    assert cross_val_score(GradeModel(), *marks, cv=2, scoring="r2").mean() > 0.6
 
 
 def test_the_named_label_is_the_risk_and_words_have_no_default(marks):

@@ -7,13 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics.pairwise import polynomial_kernel
 from sklearn.svm import SVC
 
-from smallcohort.models import smo
 from smallcohort.models.model import response
-
-MOST_ROWS = 1500  # for `smo`, which holds the whole kernel matrix and looks at every row in each step
 
 
 class PathSVC(SVC):
@@ -30,13 +26,6 @@ class PathSVC(SVC):
     def predict_grid(
         self, settings: Sequence[dict[str, Any]], X_fit: Any, y_fit: Any, X_check: Any
     ) -> list[np.ndarray]:
-        plain = self.kernel == "poly" and not (self.class_weight or isinstance(self.gamma, str))
-        labels = np.unique(y_fit)
-        if plain and len(labels) == 2 and len(y_fit) <= MOST_ROWS and all(set(each) == {"C"} for each in settings):
-            return self._path([each["C"] for each in settings], X_fit, np.asarray(y_fit) == labels[1], X_check)
-        return self._fit_each(settings, X_fit, y_fit, X_check)
-
-    def _fit_each(self, settings: Sequence[dict[str, Any]], X_fit: Any, y_fit: Any, X_check: Any) -> list[np.ndarray]:
         responses: list[np.ndarray] = []
         last = None  # the last setting fitted, if there is no point in raising its C
         for setting in settings:
@@ -48,10 +37,3 @@ class PathSVC(SVC):
             settled = svm.fit_status_ == 1 or np.abs(svm.dual_coef_).max() < svm.C
             last = setting if settled and "C" in setting else None
         return responses
-
-    def _path(self, costs: list[float], X_fit: Any, positive: np.ndarray, X_check: Any) -> list[np.ndarray]:
-        kernel, new = (polynomial_kernel(rows, X_fit, self.degree, self.gamma, self.coef0) for rows in (X_fit, X_check))
-        rising = np.array(sorted(costs), float)
-        answers = smo.solve(kernel, positive.astype(int), rising, self.max_iter if self.max_iter > 0 else 2**62)
-        margins = answers[:, :-1] @ new.T + answers[:, -1:]
-        return [np.column_stack([-margin, margin]) for margin in margins[rising.searchsorted(costs)]]

@@ -200,7 +200,7 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
         return best
 
     def _keep(self, theta: np.ndarray, shapes: np.ndarray) -> Self:
-        layers = kernels.layers_of(theta.astype(float), shapes)
+        layers = [layer.astype(float) for layer in kernels.layers_of(theta, shapes)]
         self.coefs_, self.intercepts_ = [layer[:, :-1].T for layer in layers], [layer[:, -1] for layer in layers]
         return self
 

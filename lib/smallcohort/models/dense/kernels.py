@@ -1,6 +1,6 @@
 """Compiled training of small fully connected networks, in one file so that numba's cache notices any change.
 
-A step on a few dozen rows takes microseconds, less than a framework needs to dispatch it or BLAS to repack its input.
+A step on a few dozen rows takes microseconds, less than a framework needs to dispatch it.
 All parameters lie in one float32 vector: for each layer its weights, (outputs, inputs + 1), with the biases last.
 Activations are (units, rows), with a last unit that is always 1, and the rows `padded` to whole vectors.
 """
@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from smallcohort.models.lanes import add_product, load, repeat, store, total, zeros
 from smallcohort.optional import compiled
 
 IDENTITY, RELU, TANH, LOGISTIC, LSTM, LSTM_SEQUENCE = range(6)
 LOG_LOSS, SQUARED_LOSS, LINEAR_SQUARED_LOSS = range(3)
 GATES = 3  # an LSTM unit that starts from a zero state uses its input gate, candidate and output gate
-LANES = 8
-FEW_ROWS = 64
+VECTOR = 8  # rows that the processor works on at once
+MEMORY = 10  # past steps that L-BFGS keeps
 
 # Full fastmath would round differently in freshly compiled code and in code loaded from numba's cache.
 _compile = compiled(fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
@@ -26,74 +25,20 @@ u32: Any = np.uint32
 
 def padded(X: np.ndarray) -> np.ndarray:
     """A table, (rows, features), as the first layer's input."""
-    inputs = np.ones((X.shape[1] + 1, -(-len(X) // LANES) * LANES), f32)
+    inputs = np.ones((X.shape[1] + 1, -(-len(X) // VECTOR) * VECTOR), f32)
     inputs[:-1, : len(X)] = X.T
     return inputs
 
 
+@_compile
 def layers_of(theta: np.ndarray, shapes: np.ndarray) -> list[np.ndarray]:
     """A view of each layer's parameters. `shapes` holds its numbers of outputs and inputs."""
     layers, start = [], 0
-    for wide, deep in shapes.tolist():
-        layers.append(theta[start : (start := start + wide * (deep + 1))].reshape(wide, deep + 1))
+    for layer in range(len(shapes)):
+        wide, deep = shapes[layer, 0], shapes[layer, 1] + 1
+        layers.append(theta[start : start + wide * deep].reshape(wide, deep))
+        start += wide * deep
     return layers
-
-
-@_compile
-def _multiply_columns(a: np.ndarray, b: np.ndarray, out: np.ndarray, first: int, zero: Any) -> None:
-    last = len(a) - 1
-    for i in range(0, len(a), 4):
-        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        p = q = r = s = zero
-        for n in range(len(b)):
-            line = load(b, (n, first), zero)
-            p, q = add_product(p, repeat(a, (i, n), zero), line), add_product(q, repeat(a, (j, n), zero), line)
-            r, s = add_product(r, repeat(a, (k, n), zero), line), add_product(s, repeat(a, (m, n), zero), line)
-        store(out, (i, first), p)
-        store(out, (j, first), q)
-        store(out, (k, first), r)
-        store(out, (m, first), s)
-
-
-@_compile
-def _multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
-    """out = a @ b, for at least `LANES` columns. A ragged end is covered by repeating some."""
-    width = b.shape[1]
-    for first in range(0, width, 2 * LANES):
-        if width - first > LANES and width >= 2 * LANES:
-            _multiply_columns(a, b, out, min(first, width - 2 * LANES), zeros(b, 16))
-        else:
-            for part in range(first, width, LANES):
-                _multiply_columns(a, b, out, min(part, width - LANES), zeros(b, LANES))
-
-
-@_compile
-def _by_weight(delta: np.ndarray, inputs: np.ndarray, out: np.ndarray) -> None:
-    """A layer's gradient: the sum over steps of delta @ inputs.T, where both are (steps, units, rows)."""
-    (steps, wide, rows), deep = delta.shape, inputs.shape[1]
-    if steps == 1 and rows < FEW_ROWS and deep >= LANES:  # summing each weight's lanes would cost too much
-        turned = np.empty((rows, deep), f32)
-        for unit in range(deep):
-            for row in range(rows):
-                turned[row, unit] = inputs[0, unit, row]
-        _multiply(delta[0], turned, out)
-        return
-    zero = zeros(delta, LANES)
-    for i in range(0, wide, 2):
-        j = min(i + 1, wide - 1)
-        for a in range(0, deep, 4):
-            b, c, d = min(a + 1, deep - 1), min(a + 2, deep - 1), min(a + 3, deep - 1)
-            ia = ib = ic = id_ = ja = jb = jc = jd = zero
-            for step in range(steps):
-                for row in range(0, rows, LANES):
-                    x, y = load(delta, (step, i, row), zero), load(delta, (step, j, row), zero)
-                    p, q = load(inputs, (step, a, row), zero), load(inputs, (step, b, row), zero)
-                    r, s = load(inputs, (step, c, row), zero), load(inputs, (step, d, row), zero)
-                    ia, ib, ic = add_product(ia, x, p), add_product(ib, x, q), add_product(ic, x, r)
-                    ja, jb, jc = add_product(ja, y, p), add_product(jb, y, q), add_product(jc, y, r)
-                    id_, jd = add_product(id_, x, s), add_product(jd, y, s)
-            out[i, a], out[i, b], out[i, c], out[i, d] = total(ia), total(ib), total(ic), total(id_)
-            out[j, a], out[j, b], out[j, c], out[j, d] = total(ja), total(jb), total(jc), total(jd)
 
 
 @_compile
@@ -162,10 +107,16 @@ def _drop_out(slope: np.ndarray, out: np.ndarray, share: float) -> None:
         bits = u32(u32(bits ^ (bits >> u32(16))) * u32(0x85EBCA6B))
         bits = u32(u32(bits ^ (bits >> u32(13))) * u32(0xC2B2AE35))
         kept[n] = factor if bits >= least else f32(0)
-    for values in out, slope:
-        for gate in values.reshape(-1, len(out)):
-            for n in range(len(out)):
-                gate[n] *= kept[n]
+    _multiply(out, kept)
+    _multiply(slope, kept)
+
+
+@_compile
+def _multiply(values: np.ndarray, factors: np.ndarray) -> None:
+    """In place, by one factor for each unit and row. An LSTM's `values` hold several gates, and each is multiplied."""
+    for gate in values.reshape(-1, len(factors)):
+        for n in range(len(factors)):
+            gate[n] *= factors[n]
 
 
 @_compile
@@ -209,11 +160,6 @@ def _output_loss(sums: np.ndarray, y: np.ndarray, loss: int) -> float:
 
 
 @_compile
-def _layer(theta: np.ndarray, start: int, wide: int, deep: int) -> np.ndarray:
-    return theta[start : start + wide * (deep + 1)].reshape(wide, deep + 1)
-
-
-@_compile
 def read_sequence(weights: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """An LSTM reads `X` one feature a step. Gives each step's input (state, feature, 1), cell and gates.
 
@@ -230,7 +176,7 @@ def read_sequence(weights: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.nd
             inputs[step, units, row], inputs[step, units + 1, row] = X[step, row], 1
     z, states = gates.reshape(steps, 4, size), inputs.reshape(steps + 1, -1)
     for step in range(steps):
-        _multiply(weights, inputs[step], gates[step])
+        np.dot(weights, inputs[step], gates[step])
         for gate in range(4):
             for n in range(size):
                 z[step, gate, n] = _tanh(z[step, gate, n]) if gate == 1 else _logistic(z[step, gate, n])
@@ -243,22 +189,17 @@ def read_sequence(weights: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.nd
 
 @_compile
 def _sequence_loss(
-    theta: np.ndarray, gradient: np.ndarray, shapes: np.ndarray, X: np.ndarray, y: np.ndarray, loss: int
+    layers: list[np.ndarray], gradients: list[np.ndarray], X: np.ndarray, y: np.ndarray, loss: int
 ) -> float:
     """`loss_and_gradient` for `read_sequence` and an output layer, by back-propagation through time."""
-    classes, units, steps, rows = shapes[1, 0], shapes[1, 1], len(X) - 1, X.shape[1]
-    weights, size = _layer(theta, 0, 4 * units, units + 1), units * rows
-    top, sums = _layer(theta, weights.size, classes, units), np.empty((classes, rows), f32)
-    inputs, cells, gates = read_sequence(weights, X)
-    last = inputs[steps, : units + 1]  # the feature that follows the last is the constant 1
-    _multiply(top, last, sums)
-    value = _output_loss(sums, y, loss)
-    _by_weight(
-        sums.reshape(1, classes, rows), last.reshape(1, -1, rows), _layer(gradient, weights.size, classes, units)
-    )
-    back, by_cell, z = np.empty((units, rows), f32), np.zeros(size, f32), gates.reshape(steps, 4, size)
-    _multiply(top.T[:units], sums, back)
-    by_state, recurrent = back.ravel(), weights.T[:units]
+    inputs, cells, gates = read_sequence(layers[0], X)
+    steps, size = len(gates), cells.shape[1]
+    last = inputs[steps, :-1]  # the feature that follows the last is the constant 1
+    delta = np.dot(layers[1], last)
+    value = _output_loss(delta, y, loss)
+    np.dot(delta, last.T, gradients[1])
+    by_state, by_cell, z = np.dot(layers[1].T, delta).ravel(), np.zeros(size, f32), gates.reshape(steps, 4, size)
+    gradients[0].fill(0)
     for step in range(steps - 1, -1, -1):
         for n in range(size):
             squashed, o = _tanh(cells[step + 1, n]), z[step, 2, n]
@@ -270,8 +211,8 @@ def _sequence_loss(
         for n in range(size):
             by_cell[n] = by_cell[n] * z[step, 3, n] + f32(1e-20)  # keeps a fading gradient clear of subnormal numbers
             z[step, 3, n] = by_cell[n] * cells[step, n] * (f32(1) - z[step, 3, n])
-        _multiply(recurrent, gates[step], back)
-    _by_weight(gates, inputs, _layer(gradient, 0, 4 * units, units + 1))
+        _add(gradients[0].ravel(), 1.0, np.dot(gates[step], inputs[step].T).ravel())
+        by_state = np.dot(layers[0].T, gates[step]).ravel()
     return value
 
 
@@ -287,49 +228,28 @@ def loss_and_gradient(
     dropout: float,
 ) -> float:
     """Mean loss on the `padded` table `X`. Its gradient goes into `gradient`."""
+    layers, gradients = layers_of(theta, shapes), layers_of(gradient, shapes)
     if activation == LSTM_SEQUENCE:
-        return _sequence_loss(theta, gradient, shapes, X, y, loss)
-    rows, layers = X.shape[1], len(shapes)
-    sums, outputs = np.empty((shapes[:, 0].sum(), rows), f32), np.empty((shapes[1:, 1].sum() + layers, rows), f32)
-    inputs, start, at_sums, at_outputs = X, 0, 0, 0
-    for layer in range(layers):
-        weights = _layer(theta, start, shapes[layer, 0], shapes[layer, 1])
-        z = sums[at_sums : at_sums + len(weights)]
-        _multiply(weights, inputs, z)
-        start, at_sums = start + weights.size, at_sums + len(z)
-        if layer < layers - 1:
-            inputs = outputs[at_outputs : at_outputs + shapes[layer + 1, 1] + 1]
-            at_outputs += len(inputs)
-            inputs[-1].fill(1)
-            _activate(z.ravel(), inputs[:-1].ravel(), activation)
-            if layer == max(layers - 3, 0) and dropout > 0:
-                _drop_out(z.ravel(), inputs[:-1].ravel(), dropout)
+        return _sequence_loss(layers, gradients, X, y, loss)
+    inputs, slopes, hidden = [X], [], len(layers) - 1
+    for layer in range(hidden):
+        sums = np.dot(layers[layer], inputs[layer])
+        outputs = np.empty((shapes[layer + 1, 1] + 1, X.shape[1]), f32)
+        outputs[-1].fill(1)
+        _activate(sums.ravel(), outputs[:-1].ravel(), activation)
+        if layer == max(hidden - 2, 0) and dropout > 0:
+            _drop_out(sums.ravel(), outputs[:-1].ravel(), dropout)
+        inputs.append(outputs)
+        slopes.append(sums)
 
-    value = _output_loss(sums[at_sums - shapes[-1, 0] :], y, loss)
-    for layer in range(layers - 1, -1, -1):
-        wide, deep = shapes[layer, 0], shapes[layer, 1]
-        start, at_sums, at_outputs = start - wide * (deep + 1), at_sums - wide, at_outputs - deep - 1
-        delta, inputs = sums[at_sums : at_sums + wide], outputs[at_outputs : at_outputs + deep + 1] if layer else X
-        _by_weight(delta.reshape(1, wide, rows), inputs.reshape(1, deep + 1, rows), _layer(gradient, start, wide, deep))
-        if layer:
-            _multiply(_layer(theta, start, wide, deep).T[:deep], delta, inputs)  # which has served its turn
-            back, slopes = inputs.ravel(), sums[at_sums - shapes[layer - 1, 0] : at_sums].reshape(-1, deep * rows)
-            for gate in range(len(slopes)):
-                for n in range(deep * rows):
-                    slopes[gate, n] *= back[n]
-    return value
-
-
-@_compile
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    even = odd = zeros(a, 16)
-    whole = len(a) // 32 * 32
-    for n in range(0, whole, 32):
-        even = add_product(even, load(a, (n,), even), load(b, (n,), even))
-        odd = add_product(odd, load(a, (n + 16,), odd), load(b, (n + 16,), odd))
-    value = np.float64(total(even) + total(odd))
-    for n in range(whole, len(a)):
-        value += a[n] * b[n]
+    delta = np.dot(layers[hidden], inputs[hidden])
+    value = _output_loss(delta, y, loss)
+    for layer in range(hidden, 0, -1):
+        np.dot(delta, inputs[layer].T, gradients[layer])
+        by_input = np.dot(layers[layer].T, delta)
+        delta = slopes[layer - 1]
+        _multiply(delta.ravel(), by_input[:-1].ravel())
+    np.dot(delta, X.T, gradients[0])
     return value
 
 
@@ -376,7 +296,7 @@ def adam_epoch(
     for first in range(0, len(order), batch_size):
         rows = min(batch_size, len(order) - first)
         if not first or rows < batch_size:
-            batch = np.ones((X.shape[1] + 1, -(-rows // LANES) * LANES), f32)
+            batch = np.ones((X.shape[1] + 1, -(-rows // VECTOR) * VECTOR), f32)
         for row in range(rows):
             source = order[first + row]
             labels[row] = y[source]
@@ -402,7 +322,7 @@ def penalise(theta: np.ndarray, gradient: np.ndarray, shapes: np.ndarray, alpha:
     for n in range(len(theta)):
         pull[n] *= theta[n]
         gradient[n] += pull[n]
-    return _dot(pull, theta) / 2
+    return np.dot(pull, theta) / 2
 
 
 @_compile
@@ -418,29 +338,29 @@ def lbfgs(
     alpha: float,
 ) -> int:
     """Minimise in place by L-BFGS with ten pairs and backtracking. Returns the number of iterations."""
-    memory, stored, scale = 10, 0, 1.0
-    moves, changes = np.empty((memory, len(theta)), f32), np.empty((memory, len(theta)), f32)
-    curvature, weight = np.empty(memory), np.empty(memory)
+    stored, scale = 0, 1.0
+    moves, changes = np.empty((MEMORY, len(theta)), f32), np.empty((MEMORY, len(theta)), f32)
+    curvature, weight = np.empty(MEMORY), np.empty(MEMORY)
     gradient = np.empty_like(theta)
     value = loss_and_gradient(theta, gradient, shapes, X, y, activation, loss, 0.0)
     value += penalise(theta, gradient, shapes, alpha)
     for iteration in range(iterations):
-        steepness = np.sqrt(_dot(gradient, gradient))
+        steepness = np.sqrt(np.dot(gradient, gradient))
         if value < tolerance or steepness < tolerance:
             return iteration
-        uphill, oldest = gradient.copy(), max(stored - memory, 0)
+        uphill, oldest = gradient.copy(), max(stored - MEMORY, 0)
         for pair in range(stored - 1, oldest - 1, -1):
-            slot = pair % memory
-            weight[slot] = _dot(moves[slot], uphill) / curvature[slot]
+            slot = pair % MEMORY
+            weight[slot] = np.dot(moves[slot], uphill) / curvature[slot]
             _add(uphill, -weight[slot], changes[slot])
         factor = f32(scale if stored else 1 / steepness)
         for n in range(len(uphill)):
             uphill[n] *= factor
         for pair in range(oldest, stored):
-            slot = pair % memory
-            _add(uphill, weight[slot] - _dot(changes[slot], uphill) / curvature[slot], moves[slot])
+            slot = pair % MEMORY
+            _add(uphill, weight[slot] - np.dot(changes[slot], uphill) / curvature[slot], moves[slot])
 
-        start, before, descent, step = theta.copy(), gradient.copy(), _dot(gradient, uphill), 1.0
+        start, before, descent, step = theta.copy(), gradient.copy(), np.dot(gradient, uphill), 1.0
         while True:
             for n in range(len(theta)):
                 theta[n] = start[n] - f32(step) * uphill[n]
@@ -455,11 +375,11 @@ def lbfgs(
         value = reached
         _add(start, -1.0, theta)
         _add(before, -1.0, gradient)
-        if _dot(start, before) > 1e-10 * _dot(before, before) > 0:  # both are negated, which cancels out
-            slot = stored % memory
+        if np.dot(start, before) > 1e-10 * np.dot(before, before) > 0:  # both are negated, which cancels out
+            slot = stored % MEMORY
             for n in range(len(theta)):
                 moves[slot, n], changes[slot, n] = start[n], before[n]
-            curvature[slot] = _dot(start, before)
-            scale = curvature[slot] / _dot(before, before)
+            curvature[slot] = np.dot(start, before)
+            scale = curvature[slot] / np.dot(before, before)
             stored += 1
     return iterations

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
-from numbers import Integral, Real
-from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.errors import InputError
-from smallcohort.models.espa.kernels import first_boxes, nearest, padded, solve
+from smallcohort.models.espa.kernels import first_boxes, nearest, solve
 
 
 class Boxes(NamedTuple):
@@ -25,8 +23,8 @@ class Boxes(NamedTuple):
     weights: np.ndarray
     shares: np.ndarray
 
-    def probabilities(self, columns: np.ndarray, rows: int) -> np.ndarray:
-        return self.shares.take(nearest(columns, self.centroids, self.weights)[:rows], axis=0)
+    def probabilities(self, columns: np.ndarray) -> np.ndarray:
+        return self.shares.take(nearest(columns, self.centroids, self.weights), axis=0)
 
 
 class ESPAClassifier(ClassifierMixin, BaseEstimator):
@@ -70,8 +68,7 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, start: Boxes | None = None) -> Self:
         """Fit from a seeded start, or from `start`, which covers the encoded features that are not constant."""
-        for name in _RULES:
-            _check_setting(name, getattr(self, name))
+        _checked_point(self.get_params())
         rows, labels = self._learn_data(X, y)
         if start is None:
             start = _start(rows, labels, self.n_boxes, self.restart, self._seed())
@@ -94,7 +91,7 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The class shares of each row's box, so many rows tie."""
         check_is_fitted(self)
-        return self.boxes_.probabilities(*self._columns(X))
+        return self.boxes_.probabilities(self._columns(X))
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
@@ -104,23 +101,21 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
         self, settings: Sequence[dict[str, Any]], X_fit: Any, y_fit: Any, X_check: Any
     ) -> list[np.ndarray]:
         """The probabilities of each setting, as if fitted alone. One start serves every pair of epsilons."""
-        if any({"scale", "random_state"} & setting.keys() for setting in settings):
+        if any(setting.keys() - _RULES.keys() for setting in settings):
             return [clone(self).set_params(**setting).fit(X_fit, y_fit).predict_proba(X_check) for setting in settings]
         shared, defaults, seed = clone(self), self.get_params(), self._seed()
         rows, labels = shared._learn_data(X_fit, y_fit)
         training, checked = _training(rows, labels), shared._columns(X_check)
-        for name, value in {pair for setting in [defaults | settings[0], *settings] for pair in setting.items()}:
-            _check_setting(name, value)
         start = cache(partial(_start, rows, labels, seed=seed))
         first = cache(lambda key, eps_class: first_boxes(training[1], *start(*key), eps_class))
-        points = [_POINT(defaults | setting) for setting in settings]
+        points = [_checked_point(defaults | setting) for setting in settings]
         found: dict[tuple[Any, ...], np.ndarray] = {}
         settled: dict[tuple[Any, ...], np.ndarray] = {}  # those that no smaller eps_entropy would change
         for point in sorted(points, reverse=True):
             key, (eps_class, eps_entropy) = point[:2], map(float, point[2:])
             if point[:3] not in settled:
                 boxes, decided = solve(*training, *start(*key), first(key, eps_class), eps_entropy, eps_class)
-                found[point] = Boxes(*boxes).probabilities(*checked)
+                found[point] = Boxes(*boxes).probabilities(checked)
                 if decided:
                     settled[point[:3]] = found[point]
         return [found[point] if point in found else settled[point[:3]] for point in points]
@@ -140,9 +135,9 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
         self.varying_ = varying if varying.any() else ~varying
         return np.ascontiguousarray(rows[:, self.varying_]), labels
 
-    def _columns(self, X: Any) -> tuple[np.ndarray, int]:
+    def _columns(self, X: Any) -> np.ndarray:
         rows = self.encoder_.transform(self._checked(X, reset=False))
-        return padded(np.ascontiguousarray(rows.T[self.varying_])), len(rows)
+        return np.ascontiguousarray(rows.T[self.varying_])
 
     def _checked(self, X: Any, reset: bool) -> Any:
         is_table = isinstance(X, pd.DataFrame)
@@ -154,22 +149,25 @@ class ESPAClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-_POINT = itemgetter("n_boxes", "restart", "eps_class", "eps_entropy")
+_WHOLE, _NUMBER = (int, np.integer), (float, int, np.floating, np.integer)
 _RULES = {
-    "n_boxes": (Integral, lambda value: value >= 1, "a whole number of at least 1"),
-    "restart": (Integral, lambda value: value >= 0, "a whole number of at least 0"),
-    "eps_entropy": (Real, lambda value: value > 0, "above 0"),
-    "eps_class": (Real, lambda value: value >= 0, "at least 0"),
+    "n_boxes": (_WHOLE, lambda value: value >= 1, "a whole number of at least 1"),
+    "restart": (_WHOLE, lambda value: value >= 0, "a whole number of at least 0"),
+    "eps_class": (_NUMBER, lambda value: value >= 0, "at least 0"),
+    "eps_entropy": (_NUMBER, lambda value: value > 0, "above 0"),
 }
 
 
-def _check_setting(name: str, value: Any) -> None:
-    if name in _RULES and not (isinstance(value, _RULES[name][0]) and _RULES[name][1](value)):
-        raise InputError(f"{name} must be {_RULES[name][2]}, not {value!r}.")
+def _checked_point(setting: dict[str, Any]) -> tuple[Any, ...]:
+    """A setting's values, in the order of `_RULES`."""
+    for name, (kinds, holds, rule) in _RULES.items():
+        if not (isinstance(setting[name], kinds) and holds(setting[name])):
+            raise InputError(f"{name} must be {rule}, not {setting[name]!r}.")
+    return tuple(setting[name] for name in _RULES)
 
 
 def _training(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return padded(X), padded(np.hstack([X, np.eye(y.max() + 1)[y]]).T.copy()), y
+    return X, np.hstack([X, np.eye(y.max() + 1)[y]]).T.copy(), y
 
 
 def _start(X: np.ndarray, y: np.ndarray, n_boxes: int, restart: int, seed: int) -> Boxes:

@@ -1,77 +1,77 @@
 """The compiled core of eSPA+ (Vecchi, Pospíšil, Albrecht, O'Kane and Horenko, 2022).
 
 `X` is (rows, features), `centroids` is (boxes, features) and `shares` is (boxes, classes). `columns` is the transpose
-of `X`; for training it has a further 0/1 line for each class. Both `X` and `columns` are `padded`.
+of `X`; for training it has a further 0/1 line for each class.
 """
 
 import numpy as np
 
-from smallcohort.models.lanes import add_product, load, minus, plus, repeat, store, times, where_less, zeros
 from smallcohort.optional import compiled
 
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-8
-LANES = 8
 _FLOOR = 1e-12  # under every logarithm
 _NEGLIGIBLE = 1e-20  # a feature with less weight cannot change a distance in double precision
 _FEW_FEATURES = 10  # up to here, equal distances are common, and are worked out so that they come out equal
 
-# No reordering of sums: a row's distance must not depend on the rows around it, or ties would fall differently.
-_compile = compiled(fastmath={"nsz"}, error_model="numpy")
+# No reordering of sums, or ties would fall differently.
+_compile = compiled(fastmath={"contract", "nsz"}, error_model="numpy")
 
 
 @_compile
-def padded(matrix: np.ndarray) -> np.ndarray:
-    """With zeros that fill each line up to whole vectors."""
-    wider = np.zeros((len(matrix), -(-matrix.shape[1] // LANES) * LANES))
-    for line in range(len(matrix)):
-        for place in range(matrix.shape[1]):
-            wider[line, place] = matrix[line, place]
-    return wider
+def _distances(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """(boxes, rows): the weighted squared distance, plus the box's `penalty` for the row's class."""
+    rows, used = columns.shape[1], np.flatnonzero(weights > _NEGLIGIBLE)
+    distances = np.zeros((len(centroids), rows))
+    for feature in used:
+        root = np.sqrt(weights[feature])
+        line = root * columns[feature]
+        for box in range(len(centroids)):
+            centre = root * centroids[box, feature]
+            for row in range(rows):
+                distances[box, row] += (line[row] - centre) ** 2
+    for label in range(penalty.shape[1]):
+        for box in range(len(centroids)):
+            cost = penalty[box, label]
+            for row in range(rows):
+                distances[box, row] += cost * columns[len(weights) + label, row]
+    return distances
+
+
+@_compile
+def _by_product(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """`_distances` without the x² that every box shares, which leaves one matrix product."""
+    features = len(weights)
+    factors, constants = np.zeros((len(centroids), len(columns))), np.zeros(len(centroids))
+    for box in range(len(centroids)):
+        for feature in range(features):
+            weight = weights[feature] if weights[feature] > _NEGLIGIBLE else 0.0
+            gap = weight * (centroids[box, feature] - centroids[0, feature])
+            factors[box, feature] = -2 * gap
+            constants[box] += gap * (centroids[box, feature] + centroids[0, feature])
+        for label in range(penalty.shape[1]):
+            factors[box, features + label] = penalty[box, label]
+    distances = np.dot(factors, columns)
+    for box in range(len(centroids)):
+        constant = constants[box]
+        for row in range(columns.shape[1]):
+            distances[box, row] += constant
+    return distances
 
 
 @_compile
 def assign(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     """Each row's box, by weighted distance plus the box's `penalty` for the row's class. Ties go to the lowest box."""
-    used, last = np.flatnonzero(weights > _NEGLIGIBLE), len(centroids) - 1
-    # With many features, x² is left out, being the same for every box, and the rest is linear in x - centroids[0].
-    linear = len(used) > _FEW_FEATURES
-    factors, constants, roots = np.empty((last + 1, len(used))), np.zeros(last + 1), np.sqrt(weights)
-    for box in range(last + 1):
-        for n, feature in enumerate(used):
-            gap = centroids[box, feature] - centroids[0, feature]
-            factors[box, n] = -2 * weights[feature] * gap if linear else roots[feature] * centroids[box, feature]
-            constants[box] += linear * weights[feature] * gap * gap
-    boxes, numbers, endless = np.empty(columns.shape[1], np.int64), np.arange(last + 1), np.full(1, np.inf)
-    block, zero = np.empty((len(used), LANES)), zeros(columns, LANES)
-    for first in range(0, len(boxes), LANES):
-        for n in range(len(used)):
-            x = load(columns, (used[n], first), zero)
-            x = minus(x, repeat(centroids, (0, used[n]), x)) if linear else times(x, repeat(roots, (used[n],), x))
-            store(block, (n, 0), x)
-        best, least = zeros(boxes, LANES), repeat(endless, (0,), zero)
-        for i in range(0, last + 1, 4):  # four boxes at a time keep the processor's pipelines full
-            j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-            p, q = repeat(constants, (i,), zero), repeat(constants, (j,), zero)
-            r, s = repeat(constants, (k,), zero), repeat(constants, (m,), zero)
-            for n in range(len(used) if linear else 0):
-                x = load(block, (n, 0), zero)
-                p, q = add_product(p, x, repeat(factors, (i, n), x)), add_product(q, x, repeat(factors, (j, n), x))
-                r, s = add_product(r, x, repeat(factors, (k, n), x)), add_product(s, x, repeat(factors, (m, n), x))
-            for n in range(0 if linear else len(used)):
-                x = load(block, (n, 0), zero)
-                a, b = minus(x, repeat(factors, (i, n), x)), minus(x, repeat(factors, (j, n), x))
-                c, d = minus(x, repeat(factors, (k, n), x)), minus(x, repeat(factors, (m, n), x))
-                p, q, r, s = add_product(p, a, a), add_product(q, b, b), add_product(r, c, c), add_product(s, d, d)
-            for n in range(penalty.shape[1]):
-                x = load(columns, (len(weights) + n, first), zero)
-                p, q = add_product(p, x, repeat(penalty, (i, n), x)), add_product(q, x, repeat(penalty, (j, n), x))
-                r, s = add_product(r, x, repeat(penalty, (k, n), x)), add_product(s, x, repeat(penalty, (m, n), x))
-            best, least = where_less(p, least, repeat(numbers, (i,), best), best), where_less(p, least, p, least)
-            best, least = where_less(q, least, repeat(numbers, (j,), best), best), where_less(q, least, q, least)
-            best, least = where_less(r, least, repeat(numbers, (k,), best), best), where_less(r, least, r, least)
-            best, least = where_less(s, least, repeat(numbers, (m,), best), best), where_less(s, least, s, least)
-        store(boxes, (first,), best)
+    if np.count_nonzero(weights > _NEGLIGIBLE) > _FEW_FEATURES:
+        distances = _by_product(columns, centroids, weights, penalty)
+    else:
+        distances = _distances(columns, centroids, weights, penalty)
+    boxes, least = np.zeros(columns.shape[1], np.int64), distances[0].copy()
+    for box in range(1, len(centroids)):
+        for row in range(len(boxes)):
+            nearer = distances[box, row] < least[row]
+            boxes[row] = box if nearer else boxes[row]
+            least[row] = distances[box, row] if nearer else least[row]
     return boxes
 
 
@@ -84,15 +84,12 @@ def nearest(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray) -> 
 @_compile
 def _moments(X: np.ndarray, boxes: np.ndarray, centroids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each box's sum of rows, and each feature's sum of squares about the `centroids`."""
-    sums, spread, zero = np.zeros(centroids.shape), np.empty(X.shape[1]), zeros(X, LANES)
-    for first in range(0, X.shape[1], LANES):
-        squares = zero
-        for row in range(len(X)):
-            at, x = (boxes[row], first), load(X, (row, first), zero)
-            store(sums, at, plus(load(sums, at, zero), x))
-            gap = minus(x, load(centroids, at, zero))
-            squares = add_product(squares, gap, gap)
-        store(spread, (first,), squares)
+    sums, spread = np.zeros(centroids.shape), np.zeros(X.shape[1])
+    for row in range(len(X)):
+        box = boxes[row]
+        for feature in range(X.shape[1]):
+            sums[box, feature] += X[row, feature]
+            spread[feature] += (X[row, feature] - centroids[box, feature]) ** 2
     return sums, spread
 
 
@@ -153,14 +150,14 @@ def solve(
     With them comes whether one feature had all the weight throughout, so that a smaller `eps_entropy` changes nothing.
     """
     rows, features, classes = len(X), len(weights), shares.shape[1]
-    centroids, penalty = padded(centroids), np.empty(shares.shape)
+    centroids, penalty = centroids.copy(), np.empty(shares.shape)
     previous, decided = np.inf, True
     for iteration in range(MAX_ITERATIONS):
         if iteration:
             boxes = assign(columns, centroids, weights, penalty)
         counts, sizes = _class_counts(boxes, y, (len(centroids), classes))
         sums, spread = _moments(X, boxes, centroids)
-        weights = _reweigh(spread[:features], eps_entropy * rows)
+        weights = _reweigh(spread, eps_entropy * rows)
         decided &= np.count_nonzero(weights > _NEGLIGIBLE) == 1
 
         loss, kept = 0.0, 0
@@ -191,4 +188,4 @@ def solve(
     for box in range(len(sizes)):
         for label in range(classes):
             shares[box, label] = shares[box, label] / sizes[box] if sizes[box] else 1 / classes
-    return (centroids[:, :features].copy(), weights, shares), decided
+    return (centroids, weights, shares), decided

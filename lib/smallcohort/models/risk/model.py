@@ -18,7 +18,6 @@ from smallcohort.errors import InputError
 from smallcohort.models.risk.additive import CHUNK_ROWS, AdditiveFitter
 from smallcohort.models.risk.outcome import GradeScale, read_grades, read_outcome, risk_target, weighted_rows
 from smallcohort.models.risk.prior import Prior
-from smallcohort.models.risk.scoring import refuse_grades_as_classes
 from smallcohort.models.risk.terms import Terms
 from smallcohort.models.risk.trees import blank_codes, pass_on, path_credits, root_mean, sized_forest
 
@@ -71,8 +70,6 @@ class RiskModel(ClassifierMixin, BaseEstimator):
 
         Only the ratios of `sample_weight` count, and a row of weight 0 is left out.
         """
-        if self.pass_mark is not None:
-            refuse_grades_as_classes()
         weights = None
         if sample_weight is not None:
             X, y, groups, weights = weighted_rows(X, y, groups, sample_weight)
@@ -121,8 +118,6 @@ class RiskModel(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """Each student's log-odds of `classes_[1]`: of being at risk, unless `at_risk` names the other class."""
         score = self._in_chunks(self._score, X)
-        if self.pass_mark is not None:
-            refuse_grades_as_classes()
         return (self.intercept_ + self.slope_ * score) * (1 if self._risk_is_second else -1)
 
     def predict_risk(self, X: Any) -> np.ndarray:
