@@ -70,6 +70,11 @@ class Cohort:
         return f"{self.roles.name} (simulated)" if unmarked else self.roles.name
 
     @property
+    def notes(self) -> list[str]:
+        """What was skipped or counted as missing in reading."""
+        return list(self.table.attrs.get("notes", []))
+
+    @property
     def source(self) -> str:
         """Cohorts that share students or an institution share a source, and count once as evidence."""
         return self.roles.source or self.name
