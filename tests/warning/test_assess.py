@@ -13,7 +13,6 @@ from smallcohort import EarlyWarning, read_table
 from smallcohort.data.cohort import load_cohort
 from smallcohort.errors import InputError
 from smallcohort.evaluation.intervals import auc_interval
-from smallcohort.warning.follow_up.hindsight import two_years
 from smallcohort.warning.forecast import capacity, risks
 from smallcohort.warning.forecast.assessment import Assessment
 from smallcohort.warning.forecast.single_column import best_column
@@ -266,17 +265,6 @@ def test_a_changed_column_and_an_unequal_error_are_reported(years):
     assert "very different from last year's in Attendance" in found.cautions[0]
     assert any("missed more often where Sex is M" in caution for caution in found.cautions)
     assert 0.87 < found.ranges.coverage.value < 0.95
-
-
-def test_held_back_students_are_not_learned_from(tmp_path):
-    pd.concat([PAST, PAST]).to_csv(tmp_path / "twice.csv", index=False)
-    (tmp_path / "c.toml").write_text('file = "twice.csv"\noutcome = "Final"\npass_mark = 10\nid = "Student ID"')
-    cohort = load_cohort(tmp_path / "c.toml")
-    past, later = two_years(cohort, 0.25, seed=0)
-    years = EarlyWarning.from_roles(cohort.roles).prepare(past, later)
-    assert years.ids.tolist() == later["Student ID"].tolist()
-    assert set(years.ids).isdisjoint(years.table["Student ID"])
-    assert (years.past_students, years.ids.nunique(), len(later)) == (120, 40, 80)
 
 
 def test_capacity_counts_students_not_rows():

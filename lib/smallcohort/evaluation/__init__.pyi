@@ -5,6 +5,7 @@ from .compare import paired as paired
 from .compare import pooled as pooled
 from .compare import spread_ratio as spread_ratio
 from .compare import summarise as summarise
+from .intervals import auc_interval as auc_interval
 from .intervals import bootstrap_interval as bootstrap_interval
 from .intervals import share_difference as share_difference
 from .intervals import share_interval as share_interval
