@@ -15,7 +15,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from smallcohort import load_cohort
-from smallcohort.data.cells import Cells
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.errors import InputError, Unsuitable
 from smallcohort.evaluation import compare, drift, intervals, metrics
@@ -238,24 +237,6 @@ def test_a_mostly_constant_column_shows_its_change(usual, other):
 
 def test_the_bootstrap_interval_of_a_mean():
     assert intervals.bootstrap_interval(np.mean, [-1.0, 1.0] * 200) == pytest.approx((0, -0.098, 0.098), abs=0.015)
-
-
-@pytest.mark.parametrize("categories", ["onehot", "ordinal"])
-def test_a_table_read_once_encodes_as_its_parts_do_and_learns_nothing_from_the_rest(categories):
-    random = np.random.default_rng(0)
-    table = pd.DataFrame(
-        {
-            "mark": np.where(random.random(300) < 0.1, np.nan, random.random(300)),
-            "street": [f"s{code}" for code in random.integers(90, size=300)],
-            "job": pd.Categorical([*["a", "b", None, "c"] * 50, *["only later"] * 100]),
-            "letter": pd.Categorical(random.choice(list("ABC"), 300), list("CBA"), ordered=True),
-        }
-    )
-    cells, train, test = Cells.of(table), random.permutation(200), np.arange(150, 300)
-    once, apart = (TableEncoder(categories, scale="standard").fit(each.take(train)) for each in (cells, table))
-    assert once.levels_ == apart.levels_
-    assert once.levels_[2] == ["a", "b", "c"]
-    np.testing.assert_array_equal(once.transform(cells.take(test)), apart.transform(table.take(test)))
 
 
 def test_a_table_edited_in_place_is_read_again(monkeypatch):

@@ -68,6 +68,9 @@ CLOSED_FORM = {name: member for name, member in MEMBERS.items() if name not in (
     "scikit-learn forest classifier": encoded(RandomForestClassifier(5, random_state=0)),
     "quadratic classifier": encoded(SVC(kernel="poly", degree=2, gamma=0.5, coef0=2)),
     "radial classifier": encoded(SVC()),
+    "unscaled quadratic SVR": encoded(SVR(kernel="poly", degree=2, coef0=1), scale=None),
+    "unscaled radial classifier": encoded(SVC(), scale=None),
+    "radial SVR with gamma auto": encoded(SVR(gamma="auto"), scale=None),
 }
 BLACK_BOX = {
     "kNN": MEMBERS["kNN"],

@@ -1,16 +1,19 @@
 """From a table with text, numbers and blanks to a matrix of floats."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
-from smallcohort.data.cells import Cells, Column, as_table, read_columns
+from smallcohort.data.scales import Scale, on_scale, scale_of
 from smallcohort.errors import InputError
 
 MAX_DUMMIES = 50  # beyond a column's most frequent categories, the rest share the all-zero code
+
+Column = tuple[np.ndarray, list[str] | None]  # (numbers, None), or (codes, categories) with -1 for a blank
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -33,8 +36,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     levels_ : for each input column, its categories, or None if it is numeric.
     """
 
-    takes_cells = True
-
     def __init__(self, categories: str = "onehot", scale: str | None = None, impute: str | None = "mean") -> None:
         self.categories = categories
         self.scale = scale
@@ -48,8 +49,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         for name, allowed in _CHOICES.items():
             if getattr(self, name) not in allowed:
                 raise InputError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}.")
-        cells = X if isinstance(X, Cells) else Cells.of(X)
-        self.columns_, self.scales_, columns = cells.names, cells.scales, cells.columns
+        table = _as_table(X)
+        self.columns_ = list(table.columns) if isinstance(X, pd.DataFrame) else None
+        categorical = [place for place, kind in enumerate(table.dtypes) if isinstance(kind, pd.CategoricalDtype)]
+        self.scales_ = {place: scale for place in categorical if (scale := scale_of(table.iloc[:, place]))}
+        columns = _read_columns(table, [None] * table.shape[1], self.scales_)
         self.n_features_in_ = len(columns)
         self.levels_ = [None if found is None else self._keep_levels(values, found) for values, found in columns]
         codes = self._codes(columns)
@@ -67,13 +71,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "sources_")
-        plain = type(X) is np.ndarray and X.dtype == float and X.shape[1:] == (self.n_features_in_,) and len(X)
-        if plain and not self.scales_ and self.levels_.count(None) == len(self.levels_) and np.isfinite(X).all():
-            return self._scaled(X.copy())
-        return self._scaled(self._expand(self._codes(X.columns if isinstance(X, Cells) else self._read(X))))
-
-    def _read(self, X: Any) -> list[Column]:
-        table = as_table(X)
+        table = _as_table(X)
         if self.columns_ is not None and isinstance(X, pd.DataFrame) and list(table.columns) != self.columns_:
             if absent := [name for name in self.columns_ if name not in table.columns]:
                 raise InputError(f"The table lacks columns that the model was fitted on: {absent}.")
@@ -81,7 +79,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if table.shape[1] != self.n_features_in_:
             expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
             raise InputError(f"X has {table.shape[1]} features, but {expected}.")
-        return read_columns(table, [levels is not None for levels in self.levels_], self.scales_)
+        columns = _read_columns(table, [levels is not None for levels in self.levels_], self.scales_)
+        return self._scaled(self._expand(self._codes(columns)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Column names, with `name=category` for a dummy."""
@@ -149,6 +148,48 @@ _CHOICES = {
     "scale": (None, "standard", "minmax", "capped"),
     "impute": ("mean", "median", None),
 }
+
+
+def _as_table(X: Any) -> pd.DataFrame:
+    if not isinstance(X, pd.DataFrame):
+        return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
+    if 0 in X.shape:
+        raise InputError(f"The table is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
+    return X
+
+
+def _read_columns(table: pd.DataFrame, as_text: Sequence[bool | None], scales: dict[int, Scale]) -> list[Column]:
+    if not scales and not any(as_text) and all(kind == np.float64 for kind in table.dtypes):
+        return [(values, None) for values in table.to_numpy().T]
+    return [_read(column, as_text[place], scales.get(place)) for place, (_, column) in enumerate(table.items())]
+
+
+def _read(column: pd.Series, as_text: bool | None, scale: Scale | None) -> Column:
+    """`as_text=None` goes by the column's type."""
+    if not as_text and (scale := scale or scale_of(column)):
+        points = on_scale(column, scale)
+        column = column if column.dtype.kind in "iuf" and points.isna().all() else points
+    if not as_text and isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return np.asarray(column.array, dtype=float), None
+    if as_text is not False and isinstance(values := column.array, pd.Categorical):
+        return values.codes.astype(int), _written(values.categories)
+    if column.dtype == object:
+        column = column.convert_dtypes()
+    if as_text is None:
+        as_text = column.dtype.kind not in "biufM"
+    if as_text:
+        codes, found = column.array.factorize()
+        return codes, _written(found)
+    if column.dtype.kind == "M":
+        column = (column.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)
+    try:
+        return column.to_numpy(dtype=float, na_value=np.nan), None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Column {column.name!r} held numbers when the model was fitted: {error}.") from error
+
+
+def _written(levels: Any) -> list[str]:
+    return [str(int(level) if isinstance(level, float) and level.is_integer() else level) for level in levels.tolist()]
 
 
 def _scaling(matrix: np.ndarray, scale: str | None) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from smallcohort.errors import InputError, Unsuitable
 from smallcohort.evaluation.attempt import attempt
 from smallcohort.evaluation.compare import summarise
 from smallcohort.evaluation.metrics import class_metrics, number_metrics, risk_metrics
-from smallcohort.evaluation.search import Data, Fit, Kind, as_cells, fit_setting, search, stripped
+from smallcohort.evaluation.search import Data, Fit, Kind, fit_setting, search, stripped
 from smallcohort.evaluation.splits import Split
 from smallcohort.models.model import Model
 from smallcohort.models.own import OwnModel
@@ -192,7 +192,6 @@ def evaluate(
         ]
         plan += [(problem, number, *pair) for number in range(len(problem.splits)) for pair in named]
     fits: dict[int, Any] = {}
-    as_cells.cache_clear()
     for function, is_own in (search, False), (attempt, True):
         tasks = {
             place: (bare, problem.data, problem.splits[number])

@@ -1,18 +1,15 @@
 """Scores for the three kinds of problem: at risk or not, several classes, and a number."""
 
 import numpy as np
+from scipy.stats import rankdata
 
 
 def auc(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Area under the ROC curve along the last axis of `scores`, with ties as half. NaN if `y` has one class."""
-    positive, rows = np.asarray(y, dtype=bool), np.minimum(np.atleast_2d(scores), 1e300, dtype=float)
-    if not len(rows):
-        return np.empty(0)
-    cases, others = np.sort(rows[:, positive]), np.sort(rows[:, ~positive])
-    cases = np.hstack([cases, np.nextafter(cases, np.inf)])  # so one search counts those below, and those not above
-    below = list(map(np.ndarray.searchsorted, others, cases))
-    areas = np.sum(below, axis=1) / (cases.shape[1] * others.shape[1] or np.nan)
-    return np.where(np.isnan(rows).any(axis=1), np.nan, areas).reshape(np.shape(scores)[:-1])
+    positive = np.asarray(y, dtype=bool)
+    cases, others = positive.sum(), (~positive).sum()
+    ranks = rankdata(np.asarray(scores, dtype=float), axis=-1)
+    return (ranks @ positive - cases * (cases + 1) / 2) / (cases * others or np.nan)
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -2,17 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from time import thread_time
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_object_dtype
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from smallcohort.data.cells import Cells
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.evaluation.metrics import auc
 from smallcohort.evaluation.splits import Split
@@ -69,27 +66,11 @@ def _is_bare_and_given_text(estimator: Any, X: pd.DataFrame) -> bool:
 
 def _search(model: Model, data: Data, split: Split) -> Fit:
     start = thread_time()
-    settings, data = model.settings, _read_once(model, data)
+    settings = model.settings
     setting = settings[int(np.argmax(_merits(model, data, split)))] if len(settings) > 1 else settings[0]
     pipeline, fit_seconds = _timed_fit(model, data, split, setting)
     test_response = _all_classes(response(pipeline, data.X.take(split.test)), data, _final_rows(model, split))
     return Fit(setting, test_response, fit_seconds, thread_time() - start)
-
-
-def _read_once(model: Model, data: Data) -> Data:
-    """With `Cells` for the table, if all that sees it is a `TableEncoder` of ours."""
-    first = model.estimator if model.prepare is None else model.prepare
-    first = first[0] if type(first) is Pipeline else first
-    ours = type(first).__module__.startswith("smallcohort.") and getattr(first, "takes_cells", False)
-    return as_cells(data) if ours else data
-
-
-@lru_cache(maxsize=1)
-def as_cells(data: Data) -> Data:
-    """Kept for the next search. Clear it wherever a table may have been edited in place since the last."""
-    if any(map(is_object_dtype, data.X.dtypes)):  # the test rows would help to decide such a column's type
-        return data
-    return replace(data, X=cast(pd.DataFrame, Cells.of(data.X)))
 
 
 def fit_setting(model: Model, data: Data, split: Split, setting: dict[str, Any]) -> Pipeline:

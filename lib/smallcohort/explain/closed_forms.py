@@ -3,8 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.optimize import least_squares
 from sklearn import linear_model, svm
+from sklearn.metrics.pairwise import pairwise_kernels
 
+from smallcohort.explain.coding import model_output
 from smallcohort.explain.game import Game
 from smallcohort.optional import compiled
 
@@ -19,13 +23,33 @@ def closed_form_values(model: Any, game: Game) -> np.ndarray | None:
         return linear(model.coef_, game)
     if not isinstance(model, svm.SVC | svm.SVR) or hasattr(model, "predict_proba"):
         return None
-    # scikit-learn keeps the number that gamma="scale" stands for only in `_gamma`.
-    support, weights, gamma = model.support_vectors_, model.dual_coef_[0], model._gamma
-    if model.kernel == "linear":
+    support, weights = model.support_vectors_, model.dual_coef_[0]
+    if model.kernel == "linear" or not len(support):
         return linear(weights @ support, game)
-    if model.kernel == "poly" and model.degree == 2:
+    quadratic = model.kernel == "poly" and model.degree == 2
+    if not (quadratic or model.kernel == "rbf") or (gamma := _gamma(model)) is None:
+        return None
+    if quadratic:
         return quadratic_kernel(support, weights, gamma, model.coef0, game)
-    return radial_kernel(support, weights, gamma, game) if model.kernel == "rbf" else None
+    return radial_kernel(support, weights, gamma, game)
+
+
+def _gamma(model: svm.SVC | svm.SVR) -> float | None:
+    """scikit-learn does not publish what "scale" stood for, so find the number that gives the model's outputs."""
+    if model.gamma != "scale":
+        return 1 / model.n_features_in_ if model.gamma == "auto" else model.gamma
+    support = model.support_vectors_
+    points = pd.DataFrame(support[:SUPPORT_BLOCK], columns=getattr(model, "feature_names_in_", None))
+    outputs = model_output(model, points) - model.intercept_
+    shape = {"degree": model.degree, "coef0": model.coef0} if model.kernel == "poly" else {}
+
+    def misses(log_gamma: np.ndarray) -> np.ndarray:
+        kernel = pairwise_kernels(points, support, metric=model.kernel, gamma=np.exp(log_gamma[0]), **shape)
+        return kernel @ model.dual_coef_[0] - outputs
+
+    start = -np.log(model.n_features_in_ * (support.var() or 1))  # "scale" for the support vectors alone
+    found = least_squares(misses, start, method="lm")
+    return float(np.exp(found.x[0])) if np.abs(found.fun).max() <= 1e-8 * np.abs(outputs).max() else None
 
 
 def linear(slopes: np.ndarray, game: Game) -> np.ndarray:

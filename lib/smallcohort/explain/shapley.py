@@ -38,7 +38,9 @@ def shap_values(
     if orders < 1:
         raise InputError(f"orders must be at least 1, not {orders}.")
     base = float(model_output(model, background).mean())
-    solver = _Solver(len(rows), rows.shape[1], orders, random_state)
+    # A row's random orders follow from its values, so it is explained the same alone and among others.
+    seeds = (pd.util.hash_pandas_object(rows, index=False).to_numpy() + random_state) % 2**32
+    solver = _Solver(len(rows), rows.shape[1], orders, seeds)
     values = solver.solve(model, pd.concat([rows, background], ignore_index=True), np.arange(rows.shape[1]))
     return Explanation(base, pd.DataFrame(values, index=rows.index, columns=rows.columns), rows)
 
@@ -62,7 +64,7 @@ class _Solver:
     rows: int
     players: int
     orders: int
-    seed: int
+    seeds: np.ndarray
 
     def solve(self, model: Any, X: Any, owners: np.ndarray) -> np.ndarray:
         if members := _weighted_members(model):
@@ -80,7 +82,7 @@ class _Solver:
         if values is not None:
             return values
         decode = table.decode if isinstance(X, pd.DataFrame) else np.asarray
-        return black_box_values(lambda codes: model_output(model, decode(codes)), game, self.orders, self.seed)
+        return black_box_values(lambda codes: model_output(model, decode(codes)), game, self.orders, self.seeds)
 
     def _game(self, codes: np.ndarray, owners: np.ndarray) -> Game:
         codes = np.ascontiguousarray(codes)

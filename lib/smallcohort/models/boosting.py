@@ -25,7 +25,6 @@ FEW_CATEGORIES = 16
 class _Booster(BaseEstimator):
     """Encodes the table, and stands in for the library where there is nothing to learn."""
 
-    takes_cells = True
     random_state: int | None
     booster_: Any
 

@@ -48,8 +48,6 @@ class RiskModel(ClassifierMixin, BaseEstimator):
     feature_importances_ : each original column's share of the absolute contributions on training rows.
     """
 
-    takes_cells = True
-
     def __init__(
         self,
         pass_mark: float | None = None,
