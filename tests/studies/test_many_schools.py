@@ -19,7 +19,7 @@ from smallcohort.models.model import Model
 from smallcohort.models.own import load_models
 from smallcohort.models.rank_ridge import RankRidge
 from smallcohort.studies.schools import borrowing, evidence
-from smallcohort.studies.schools.pools import Pool, overview
+from smallcohort.studies.schools.pools import Pool
 
 OWN = """
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -47,10 +47,10 @@ def test_each_school_loads_with_credit_and_no_leak(public_data, name):
     cohort = load_cohort(name)
     outcome = cohort.classes if cohort.grade is None else cohort.grade
     assert screen(cohort.features, outcome, cohort.at_risk) == {}
-    facts = overview(Pool.of(cohort, 2000))
-    assert facts["its AUC"] < 0.93
-    assert 0.1 < facts["share at risk"] < 0.76
-    assert any(word in facts["origin"] for word in ("GPL", "MIT", "no licence stated"))
+    pool = Pool.of(cohort, 2000)
+    assert 0.5 < pool.column_aucs().max() < 0.93
+    assert 0.1 < pool.at_risk.mean() < 0.76
+    assert any(word in cohort.roles.origin for word in ("GPL", "MIT", "no licence stated"))
 
 
 def test_draws_are_nested_stratified_and_share_their_test_students():
@@ -63,9 +63,14 @@ def test_draws_are_nested_stratified_and_share_their_test_students():
     assert pool.at_risk[large.train].mean() == pytest.approx(pool.at_risk.mean(), abs=0.005)
 
 
+def test_a_pool_that_is_sampled_too_small_blames_pool_size():
+    with pytest.raises(InputError, match="pool_size must be above 10"):
+        Pool.of(load_cohort("simulated"), 10)
+
+
 def test_a_borrowed_model_never_sees_the_unit_and_is_tested_on_the_same_students():
     cohort = borrowing.with_units(load_cohort("simulated"))
-    lent, own, *_ = borrowing.problems(cohort, [25], draws=2, most_units=1, borrowed=200)
+    lent, own, *_ = borrowing.borrowing_problems(cohort, [25], draws=2, most_units=1, borrowed=200)
     for theirs, ours in zip(lent.splits, own.splits, strict=True):
         pd.testing.assert_frame_equal(lent.X.iloc[theirs.test], own.X.iloc[ours.test])
         assert not set(lent.X["Class"].iloc[theirs.train]) & set(own.X["Class"])
@@ -93,12 +98,10 @@ def test_a_sources_interval_covers_the_gain_on_other_students():
     assert 0.9 < np.mean([holds(np.random.default_rng(seed)) for seed in range(150)]) < 0.995
 
 
-def test_the_critical_difference_is_nemenyis_and_a_left_out_source_has_no_say():
+def test_the_critical_difference_is_nemenyis():
     means = pd.DataFrame(np.random.default_rng(0).normal([0, 0.3, 0.8, 1.5, 2.5], 1, (20, 5)), columns=list("abcde"))
-    ranks, critical = evidence.mean_ranks(means)
-    rank = ranks["rank"][list("abcde")].to_numpy()
+    rank, critical = means.rank(axis=1).mean().to_numpy(), evidence.critical_gap(sources=20, models=5)
     np.testing.assert_array_equal(np.abs(rank[:, None] - rank) > critical, posthoc_nemenyi_friedman(means) < 0.05)
-    assert evidence.chosen_without(pd.DataFrame({"a": [9, 0, 0], "b": [0, 1, 1]})).tolist() == ["b", "a", "a"]
 
 
 def test_ridge_on_ranks_ranks_risk_from_grades_or_labels():

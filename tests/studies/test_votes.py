@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -19,9 +20,8 @@ from smallcohort.explain import summaries
 from smallcohort.explain.shapley import Explanation
 from smallcohort.explain.surrogate import Surrogate
 from smallcohort.models.model import Model
-from smallcohort.models.voting.members import regressors
+from smallcohort.models.voting.members import WEIGHTS_WITH_ALL, regressors
 from smallcohort.studies.voting import votes
-from smallcohort.studies.voting.explaining import weighted_vote
 from smallcohort.studies.voting.selection import CorrelationSelector
 
 MEMBERS = {"line": LinearRegression(), "nearest": KNeighborsRegressor(1), "mean": DummyRegressor()}
@@ -97,25 +97,31 @@ def test_the_selector_makes_the_papers_choice(name, kept, public_data):
 
 def test_the_papers_vote_reaches_its_published_error(public_data):
     cohort = load_cohort("performance-index")
-    vote = weighted_vote(
-        regressors("ordinal"), {"Linear regression": 7, "Ridge": 7, "CatBoost": 1, "XGBoost": 1, "SVR": 1}
-    )
+    members = regressors("ordinal")
+    vote = VotingRegressor([(name, members[name]) for name in WEIGHTS_WITH_ALL], weights=[*WEIGHTS_WITH_ALL.values()])
     splits = holdouts(cohort.grade, 1, test_share=0.2, stratify=False)
     run = evaluate(Problem({}, cohort.features, cohort.grade, splits, "number"), [Model("vote", vote)])
     assert votes.standardised_scores(run)["rmse_sd"][0] == pytest.approx(0.1050, abs=0.003)
 
 
-def test_04_explains_the_row_that_is_asked_for(tmp_path):
-    def run(student):
-        cells = [cell for cell in opened("04", student=student, lime_seeds=1).cells if cell.cell_type == "code"]
-        wanted = ("def encoded", "members = ", "VOTE, four", "vote = explaining", '"shap_waterfall"')
-        run_cells([*cells[:5], *(cell for cell in cells[5:] if any(text in cell.source for text in wanted))], tmp_path)
+def test_04_explains_the_row_that_is_asked_for_and_runs_the_code_that_it_offers(tmp_path):
+    cells, offered = [], []
+    for cell in opened("04", student=7).cells:
+        if cell.cell_type == "code":
+            cells += [cell, *offered]
+            offered = []
+        else:
+            offered += re.findall(r"(?s)```python(.*?)```", cell.source)
+    assert any(isinstance(cell, str) for cell in cells)
+    run_cells(cells, tmp_path)
 
-    run(7)
-    results, school = tmp_path / "build" / "scratch" / "results" / "04_voting_regressor", load_cohort("simulated")
-    values = read_csv(results / "shap_waterfall.csv", ["value"]).set_index("feature")["value"]
+    [waterfall] = tmp_path.rglob("shap_waterfall.csv")
+    values, school = read_csv(waterfall, ["value"]).set_index("feature")["value"], load_cohort("simulated")
     assert float(values["Term 2 grade"]) == school.features["Term 2 grade"][7]
     assert values["Mother's job"] == school.features["Mother's job"][7]
-    assert "the student in row 7" in (results / "shap_waterfall.json").read_text()
-    with pytest.raises(CellExecutionError, match="from 0 to 399: not 400"):
-        run(400)
+    assert "row 7" in waterfall.with_suffix(".json").read_text()
+
+
+def test_04_refuses_a_row_that_the_cohort_lacks(tmp_path):
+    with pytest.raises(CellExecutionError, match=r"InputError: student .* 399: not 400"):
+        run_cells(opened("04", student=400).cells, tmp_path)

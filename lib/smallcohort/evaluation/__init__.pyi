@@ -1,3 +1,4 @@
+from .claims import reference_table as reference_table
 from .compare import contrast as contrast
 from .compare import lead as lead
 from .compare import mean_of as mean_of
@@ -15,4 +16,5 @@ from .loop import Problem as Problem
 from .loop import evaluate as evaluate
 from .metrics import number_metrics as number_metrics
 from .splits import folds as folds
+from .splits import holdouts as holdouts
 from .splits import leave_one_out as leave_one_out

@@ -13,3 +13,8 @@ from .risk.prior import Prior as Prior
 from .token_networks import EmbeddingNetwork as EmbeddingNetwork
 from .token_networks import FTTransformer as FTTransformer
 from .undersampled_forest import UndersampledForest as UndersampledForest
+from .voting.members import WEIGHTS_WITH_ALL as WEIGHTS_WITH_ALL
+from .voting.members import WEIGHTS_WITH_SELECTED as WEIGHTS_WITH_SELECTED
+from .voting.members import encoded as encoded
+from .voting.members import regressors as regressors
+from .voting.weights import choose_weights as choose_weights

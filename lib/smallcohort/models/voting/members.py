@@ -1,4 +1,7 @@
-"""The vote's default members: the regressors of Ahmed et al. (2025), and a robust one that it lacks."""
+"""The regressors and weights of Ahmed et al. (2025), and a robust regressor that it lacks.
+
+Notebooks 04 and 11 and `WeightedVotingRegressor` all take their members from here.
+"""
 
 import warnings
 from typing import Any, Literal, Self
@@ -9,13 +12,17 @@ from sklearn.ensemble import AdaBoostRegressor, BaggingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import HuberRegressor, LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.models.boosting import CatBoostRegressor, XGBoostRegressor
 from smallcohort.models.forest import ForestRegressor
+
+# The paper's vote, with all features and with those that it selects.
+WEIGHTS_WITH_ALL = {"Linear regression": 7, "Ridge": 7, "CatBoost": 1, "XGBoost": 1, "SVR": 1}
+WEIGHTS_WITH_SELECTED = {"Linear regression": 7, "Ridge": 7, "CatBoost": 1, "XGBoost": 1, "Random forest": 1}
 
 
 class QuietHuber(HuberRegressor):
@@ -45,11 +52,13 @@ def regressors(categories: Literal["onehot", "ordinal"], random_state: int | Non
             n_estimators=100, max_depth=3, learning_rate=0.1, subsample=0.8, random_state=random_state
         ),
     }
-    members = {
-        name: make_pipeline(TableEncoder(categories=categories, scale="standard", impute="mean"), estimator)
-        for name, estimator in on_numbers.items()
-    }
+    members = {name: encoded(estimator, categories) for name, estimator in on_numbers.items()}
     return members | {"CatBoost": CatBoostRegressor(random_state=random_state)}
+
+
+def encoded(estimator: Any, categories: Literal["onehot", "ordinal"] = "ordinal") -> Pipeline:
+    """The estimator behind the paper's preparation: text as numbers, the mode or mean for blanks, standard scaling."""
+    return make_pipeline(TableEncoder(categories=categories, scale="standard", impute="mean"), estimator)
 
 
 def on_standard_outcome(estimator: Any) -> TransformedTargetRegressor:

@@ -1,1 +1,5 @@
 """Many schools under one protocol: notebook 11."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

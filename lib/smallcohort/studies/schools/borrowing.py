@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,27 +23,25 @@ def with_units(cohort: Cohort) -> Cohort:
     return replace(cohort, table=both, roles=replace(cohort.roles, unit="Year group", later=""))
 
 
-def problems(cohort: Cohort, own: Sequence[int], draws: int, most_units: int, borrowed: int) -> list[Problem]:
+def borrowing_problems(cohort: Cohort, own: Sequence[int], draws: int, most_units: int, borrowed: int) -> list[Problem]:
     """For the largest units that have room: the same test students, with each `history` to learn from."""
     if cohort.units is None:
         return []
     everyone = Pool.of(cohort)
-    found: list[Problem] = []
     units = cohort.units.to_numpy()[everyone.rows]
+    found: list[Problem] = []
     for unit in pd.Series(units).value_counts().sort_index().nlargest(most_units).index:
-        here, elsewhere = everyone.only(units == unit), everyone.only(units != unit)
-        here, elsewhere = here.sample(3 * max(own) + 600), elsewhere.sample(3 * borrowed)
-        if not (here.is_usable and elsewhere.is_usable and here.room >= min(own) <= elsewhere.room):
+        here = everyone.only(units == unit).sample(3 * max(own) + 600)  # a third is tested: 200 and more
+        elsewhere = everyone.only(units != unit).sample(3 * borrowed)
+        if not all(pool.is_usable and pool.room >= min(own) for pool in (here, elsewhere)):
             continue
-        both = replace(here, rows=np.concatenate([here.rows, elsewhere.rows]))
+        both, start = replace(here, rows=np.concatenate([here.rows, elsewhere.rows])), len(here.rows)
         splits = []
         for seed in range(draws):
-            lent, start = elsewhere.draw(min(borrowed, elsewhere.room), seed), len(here.rows)
+            lent = elsewhere.draw(min(borrowed, elsewhere.room), seed)
             inner = tuple((fit + start, check + start) for fit, check in lent.inner)
             splits.append(Split(lent.train + start, here.draw(min(own), seed).test, inner, seed))
-        labels: dict[str, Any] = {"unit": len(found)}
-        found.append(both.on(splits, history=BORROWED, **labels))
-        found += [
-            here.problem(size, draws, history=f"{size} of its own", **labels) for size in own if size <= here.room
-        ]
+        number, sizes = len(found), [size for size in own if size <= here.room]
+        found.append(both.on(splits, history=BORROWED, unit=number))
+        found += [here.problem(size, draws, history=f"{size} of its own", unit=number) for size in sizes]
     return found

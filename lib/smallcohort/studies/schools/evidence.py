@@ -9,8 +9,7 @@ from scipy import stats
 from smallcohort.evaluation.compare import paired
 from smallcohort.evaluation.intervals import Estimate
 
-MEAN, PREDICTION = "Random-effects mean", "A new school"
-FEWEST_SOURCES = 3
+FEWEST_SOURCES = 3  # for a prediction interval
 
 
 def from_pools(scores: pd.DataFrame) -> pd.DataFrame:
@@ -20,24 +19,15 @@ def from_pools(scores: pd.DataFrame) -> pd.DataFrame:
 
 def by_source(scores: pd.DataFrame, measure: Callable[[pd.DataFrame], Estimate]) -> pd.DataFrame:
     """`measure` of each source's scores, as `mean`, `low` and `high`."""
-    found = {source: measure(rows) for source, rows in from_pools(scores).groupby("source", sort=False)}
+    found = {source: measure(rows) for source, rows in scores.groupby("source", sort=False)}
     return pd.DataFrame(list(map(tuple, found.values())), pd.Index(found, name="source"), ["mean", "low", "high"])
 
 
-def gains_over(scores: pd.DataFrame, reference: str) -> pd.DataFrame:
-    """Each model's AUC minus the reference's in each source, with its standard `error`, and then over the sources."""
-    gains = paired(from_pools(scores), "auc", reference, ["source", "cohort"])
-    gains = gains.groupby(["model", "source"], sort=False)[["mean", "low", "high"]].mean().reset_index()
-    gains["error"] = (gains["high"] - gains["mean"]) / stats.t.ppf(0.975, scores["split"].nunique() - 1)
-    parts = []
-    for model, rows in gains.groupby("model", sort=False):
-        parts.append(rows.assign(row="One source"))
-        if len(rows) >= FEWEST_SOURCES:
-            overall = pd.DataFrame(
-                map(tuple, random_effects(rows["mean"], rows["error"])), columns=["mean", "low", "high"]
-            )
-            parts.append(overall.assign(model=model, source=[MEAN, PREDICTION], row=[MEAN, "Prediction interval"]))
-    return pd.concat(parts, ignore_index=True)
+def source_gains(scores: pd.DataFrame, reference: str) -> pd.DataFrame:
+    """Each model's AUC minus the reference's in each source, as `mean`, `low`, `high` and its standard `error`."""
+    by_cohort = paired(from_pools(scores), "auc", reference, ["source", "cohort"])
+    gains = by_cohort.groupby(["model", "source"], sort=False)[["mean", "low", "high"]].mean().reset_index()
+    return gains.assign(error=(gains["high"] - gains["mean"]) / stats.t.ppf(0.975, scores["split"].nunique() - 1))
 
 
 def random_effects(effects: pd.Series, errors: pd.Series) -> tuple[Estimate, Estimate]:
@@ -56,14 +46,6 @@ def source_means(scores: pd.DataFrame, columns: str | list[str] = "model", value
     return scores.pivot_table(value, ["source", "cohort"], columns, sort=False).groupby("source", sort=False).mean()
 
 
-def mean_ranks(means: pd.DataFrame) -> tuple[pd.DataFrame, float]:
-    """Each model's mean `rank` over the sources, and Nemenyi's critical difference at 5% (Demšar 2006)."""
-    sources, models = means.shape
-    critical = stats.studentized_range.ppf(0.95, models, np.inf) * np.sqrt(models * (models + 1) / (12 * sources))
-    ranks = means.rank(axis=1, ascending=False).mean().rename_axis("model").to_frame("rank")
-    return ranks.assign(auc=means.mean()).sort_values("rank"), float(critical)
-
-
-def chosen_without(means: pd.DataFrame) -> pd.Series:
-    """For each source, the column with the highest mean over the other sources."""
-    return pd.Series({source: means.drop(source).mean().idxmax() for source in means.index})
+def critical_gap(sources: int, models: int) -> float:
+    """How far apart two models' mean ranks must be to differ at 5%, by Nemenyi's test (Demšar 2006)."""
+    return float(stats.studentized_range.ppf(0.95, models, np.inf) * np.sqrt(models * (models + 1) / (12 * sources)))

@@ -1,6 +1,5 @@
 """A cohort as a pool of students, and the draws of few of them that every model shares."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.cohort import Cohort
-from smallcohort.errors import Unsuitable
+from smallcohort.errors import InputError, Unsuitable
 from smallcohort.evaluation.loop import Problem
 from smallcohort.evaluation.metrics import auc
 from smallcohort.evaluation.splits import Split
@@ -16,6 +15,7 @@ from smallcohort.reprs import Short
 
 MOST_TESTED = 1000
 FEWEST_IN_CLASS = 3  # in a draw: two to fit a setting and one to check it
+SMALLEST_DRAW = 2 * FEWEST_IN_CLASS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,12 +26,16 @@ class Pool(Short):
     rows: np.ndarray
 
     @classmethod
-    def of(cls, cohort: Cohort, most: int | None = None) -> Self:
-        """Up to `most` students at random, each by one of their rows."""
+    def of(cls, cohort: Cohort, pool_size: int | None = None) -> Self:
+        """Up to `pool_size` students at random, each by one of their rows."""
         shuffled = np.random.default_rng(0).permutation(len(cohort.rows))
-        pool = cls(cohort, np.sort(shuffled[~pd.Index(cohort.student_codes[shuffled]).duplicated()][:most]))
+        rows = shuffled[~pd.Index(cohort.student_codes[shuffled]).duplicated()]
+        needs = f"{cohort.name} needs {2 * FEWEST_IN_CLASS} students at risk and as many others."
+        if not cls(cohort, rows).is_usable:
+            raise Unsuitable(needs)
+        pool = cls(cohort, np.sort(rows[:pool_size]))
         if not pool.is_usable:
-            raise Unsuitable(f"{cohort.name} needs {2 * FEWEST_IN_CLASS} students at risk and as many others.")
+            raise InputError(f"pool_size must be above {pool_size}: {needs}")
         return pool
 
     @property
@@ -53,19 +57,19 @@ class Pool(Short):
     def sample(self, most: int) -> Self:
         return self.only(np.sort(np.random.default_rng(0).permutation(len(self.rows))[:most]))
 
-    def problem(self, size: int, draws: int, /, without: Iterable[str] = (), **labels: Any) -> Problem:
+    def problem(self, size: int, draws: int, /, **labels: Any) -> Problem:
         """`draws` stratified draws of `size` students, or of as many as there is `room` for.
 
         A draw's test students are the same at every size, and its smaller training sets are part of its larger ones.
         """
         size = min(size, self.room)
-        return self.on([self.draw(size, seed) for seed in range(draws)], without, students=size, **labels)
+        return self.on([self.draw(size, seed) for seed in range(draws)], students=size, **labels)
 
-    def on(self, splits: list[Split], without: Iterable[str] = (), **labels: Any) -> Problem:
+    def on(self, splits: list[Split], **labels: Any) -> Problem:
         cohort = self.cohort
         return Problem(
             {"source": cohort.source, "cohort": cohort.name, **labels},
-            cohort.features.iloc[self.rows].drop(columns=list(without)).reset_index(drop=True),
+            cohort.features.iloc[self.rows].reset_index(drop=True),
             self.at_risk,
             splits,
             grade=None if cohort.grade is None else cohort.grade.to_numpy()[self.rows],
@@ -73,10 +77,11 @@ class Pool(Short):
             earlier_grades=cohort.earlier_grades,
         )
 
-    def as_regression(self, size: int, draws: int) -> Problem:
-        """The same draws, with the grade to predict."""
-        problem = self.problem(size, draws)
-        return replace(problem, y=problem.grade, kind="number", grade=None)
+    def column_aucs(self) -> pd.Series:
+        """The AUC of each numeric column on its own, read in its better direction."""
+        numbers = self.cohort.readable_features.select_dtypes("number").iloc[self.rows].dropna(axis=1, how="all")
+        aucs = {name: float(auc(self.at_risk, column.fillna(column.mean()))) for name, column in numbers.items()}
+        return (pd.Series(aucs, dtype=float) - 0.5).abs() + 0.5
 
     def draw(self, size: int, seed: int) -> Split:
         """A third of the training students check settings."""
@@ -94,14 +99,3 @@ def several_simulated(cohort: Cohort, count: int) -> list[Cohort]:
     """The simulated school as `count` schools, each with its own seed."""
     roles = [replace(cohort.roles, name=f"Simulated school {n + 1}", options={"seed": n}) for n in range(count)]
     return [Cohort.open(each, cohort.folder) for each in roles]
-
-
-def overview(pool: Pool) -> dict[str, Any]:
-    """A cohort's size, and the AUC of its best single column: near 1, that would point to a leak."""
-    cohort = pool.cohort
-    numbers = cohort.readable_features.select_dtypes("number").iloc[pool.rows]
-    alone = numbers.apply(lambda column: abs(float(auc(pool.at_risk, column.fillna(column.mean()))) - 0.5) + 0.5)
-    sizes = {"students": cohort.student_codes.max() + 1, "columns": cohort.features.shape[1]}
-    best = {"best single column": alone.idxmax(), "its AUC": alone.max()} if numbers.notna().any(axis=None) else {}
-    facts = sizes | {"share at risk": pool.at_risk.mean()} | best
-    return {"source": cohort.source, "cohort": cohort.name} | facts | {"origin": cohort.roles.origin}

@@ -5,10 +5,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from smallcohort.data.encoding import TableEncoder
-from smallcohort.evaluation.loop import Problem
 
 
 def correlations(X: pd.DataFrame, y: ArrayLike) -> np.ndarray:
@@ -35,27 +34,3 @@ class CorrelationSelector(TransformerMixin, BaseEstimator):
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """The kept columns, unchanged."""
         return X.loc[:, self.support_]
-
-
-def strongest_correlations(problem: Problem, outcome: str, most: int = 20) -> pd.DataFrame:
-    """Pearson's `r` for each `row` and `column` among the outcome and the features that go with it most."""
-    names = [*problem.X, outcome]
-    r = pd.DataFrame(correlations(problem.X, problem.y), names, names)
-    order = r.iloc[-1].abs().nlargest(most).index
-    return r.loc[order, order].stack().rename_axis(["row", "column"]).reset_index(name="r")
-
-
-def choice_by_split(problem: Problem, selector: CorrelationSelector) -> dict[str, str]:
-    """What the selector keeps of all rows, and how many splits' training rows give the same."""
-
-    def kept(rows: np.ndarray) -> list[str]:
-        return list(clone(selector).fit_transform(problem.X.iloc[rows], problem.data.y[rows]))
-
-    overall, by_split = kept(np.arange(len(problem.X))), [kept(split.train) for split in problem.splits]
-    r = pd.Series(correlations(problem.X, problem.y)[-1, :-1], problem.X.columns)
-    *most, last = (f"{name} ({r[name]:.2f})" for name in overall)
-    return {
-        "cohort": problem.labels["cohort"],
-        "selected on all rows (r)": f"{', '.join(most)} and {last}" if most else last,
-        "splits that agree": f"{by_split.count(overall)} of {len(by_split)}",
-    }

@@ -80,16 +80,6 @@ def gains(scores: pd.DataFrame, reference: str, models: Sequence[str]) -> pd.Dat
     return found.sort_values("model", key=lambda names: names.map(list(models).index), kind="stable")
 
 
-def mean_weights(learned: Mapping[str, Mapping[str, list[pd.Series]]], members: Sequence[str]) -> pd.DataFrame:
-    """Each member's mean `weight` over the splits, from the weights of each `vote` in each `cohort`."""
-    means = {
-        (vote, cohort): pd.DataFrame(by_split).reindex(columns=members).fillna(0).mean()
-        for vote, cohorts in learned.items()
-        for cohort, by_split in cohorts.items()
-    }
-    return pd.concat(means, names=["vote", "cohort", "member"]).reset_index(name="weight")
-
-
 def _predictions(run: Evaluation) -> dict[tuple[Problem, int], pd.DataFrame]:
     """For each split of each problem, a table of test rows by models."""
     found: dict[tuple[Problem, int], dict[str, np.ndarray]] = defaultdict(dict)

@@ -1,0 +1,13 @@
+from .borrowing import BORROWED as BORROWED
+from .borrowing import borrowing_problems as borrowing_problems
+from .borrowing import with_units as with_units
+from .evidence import FEWEST_SOURCES as FEWEST_SOURCES
+from .evidence import by_source as by_source
+from .evidence import critical_gap as critical_gap
+from .evidence import from_pools as from_pools
+from .evidence import random_effects as random_effects
+from .evidence import source_gains as source_gains
+from .evidence import source_means as source_means
+from .pools import SMALLEST_DRAW as SMALLEST_DRAW
+from .pools import Pool as Pool
+from .pools import several_simulated as several_simulated

@@ -1,0 +1,12 @@
+from .explaining import explain_students as explain_students
+from .explaining import explain_test_rows as explain_test_rows
+from .selection import CorrelationSelector as CorrelationSelector
+from .selection import correlations as correlations
+from .spread import likely_range as likely_range
+from .spread import over_test_sets as over_test_sets
+from .votes import fold_pairs as fold_pairs
+from .votes import gains as gains
+from .votes import inner_errors as inner_errors
+from .votes import relative as relative
+from .votes import standardised_scores as standardised_scores
+from .votes import vote as vote
