@@ -86,6 +86,8 @@ def _parser() -> argparse.ArgumentParser:
     add("folder", type=Path, metavar="DIR", help="the --out folder of assess")
     add("--outcomes", type=Path, required=True, metavar="FILE", help="the year's results, with the students' ids")
     add("--outcome", metavar="COL", help="their column, if its header is not last year's")
+    add("--pass-mark", metavar="N", help="the lowest passing grade, if their scale is not last year's")
+    add("--at-risk", **many, metavar="LABEL", help="the outcomes that are at risk, if their labels are not last year's")
     add("--encoding", metavar="NAME", help="the code page of a text file, such as cp1250")
 
     command(example).add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")

@@ -13,6 +13,8 @@ from filelock import FileLock, Timeout
 from smallcohort.errors import InputError
 from smallcohort.paths import hide_from_git, partial_path, write_atomically
 
+PARTIAL = f".*.{'[0-9a-f]' * 10}.partial"  # the names that `partial_path` gives, and no user's
+
 
 def check_folder(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
@@ -42,7 +44,7 @@ def locked(folder: Path) -> Iterator[None]:
         raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another --out.") from None
     try:
         shutil.rmtree(folder / ".cache" / "stage", ignore_errors=True)
-        for leftover in [*folder.glob(".*.partial"), *folder.glob("*/.*.partial")]:
+        for leftover in [*folder.glob(PARTIAL), *folder.glob(f"*/{PARTIAL}")]:
             leftover.unlink()
         yield
     finally:
@@ -58,18 +60,18 @@ def require_closed(files: Iterable[Path]) -> None:
             raise InputError(f"{file} is open in another program, or read-only. Close it and run this again.") from None
 
 
-def replace_keeping_edits(folder: Path, files: Mapping[str, bytes | None]) -> list[str]:
+def replace_keeping_edits(folder: Path, files: Mapping[str, bytes | None], keep_all: bool = False) -> list[str]:
     """Write files together, or remove those given as None. Call it under `locked`.
 
-    A file that no run wrote, or that was edited since, is kept under a new name; those names are returned. Nothing is
-    replaced until all the new content is on disk.
+    A file that no run wrote, or that was edited since, is kept under a new name, and with `keep_all` so is any other
+    that would change; those names are returned. Nothing is replaced until all the new content is on disk.
     """
     if blocked := [name for name in files if (folder / name).is_dir()]:
         raise InputError(f"{folder / blocked[0]} is a folder. Choose another --out.")
     require_closed(folder / name for name in files)
     record = folder / ".cache" / "written.txt"
     # A damaged or lost record vouches for nothing, so the earlier files are kept.
-    written = record.read_text("ascii", "replace").split() if record.is_file() else []
+    written = record.read_text("ascii", "replace").split() if record.is_file() and not keep_all else []
     contents = {folder / name: content for name, content in files.items() if content is not None}
     written += [sha256(content).hexdigest() for content in contents.values()]
     partials, kept = {target: partial_path(target) for target in contents}, []
@@ -98,4 +100,4 @@ def set_aside(path: Path) -> Path:
 
 
 def kept_notice(kept: list[str]) -> str:
-    return "".join(f" Your changed file was kept as {name}." for name in kept)
+    return "".join(f" Your earlier file was kept as {name}." for name in kept)

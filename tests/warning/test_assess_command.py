@@ -91,17 +91,17 @@ def test_a_full_disk_leaves_the_report_whole(checkout, monkeypatch):
     before = contents(out)
     monkeypatch.setattr(Path, "write_bytes", write)
     with pytest.raises(OSError, match="No space"):
-        command.assess(out / "last year.xlsx", **OPTIONS, out=out)
+        command.assess(out / "last year.xlsx", **OPTIONS, current=out / "this year.csv", out=out)
     assert contents(out) == before
 
 
 def test_a_damaged_record_and_a_killed_runs_leftovers_do_no_harm(checkout, tmp_path):
     out = Path(shutil.copytree(checkout[0], tmp_path / "copy"))
     (out / ".cache" / "written.txt").write_bytes(b"\xff\xfe\x00")
-    (out / ".risk.csv.0123.partial").write_text("students")
+    (out / ".risk.csv.0123456789.partial").write_text("students")
     old = (out / "risk.csv").read_bytes()
-    command.assess(out / "last year.xlsx", **OPTIONS, capacity=3, out=out)
-    assert "3 of 120" in (out / "report.html").read_text("utf-8")
+    command.assess(out / "last year.xlsx", **OPTIONS, current=out / "this year.csv", capacity=3, out=out)
+    assert "3 of 40" in (out / "report.html").read_text("utf-8")
     assert (out / "risk-kept-1.csv").read_bytes() == old
     assert not list(out.glob(".*.partial"))
 

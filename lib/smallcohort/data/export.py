@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import pandas as pd
 
@@ -28,10 +28,10 @@ def as_latex(table: pd.DataFrame, digits: int = 3) -> str:
         return str(cells.hide().to_latex(hrules=True))
 
 
-def read_csv(path: Path, text: tuple[str, ...] | list[str] = ()) -> pd.DataFrame:
+def read_csv(path: Path | TextIO, text: tuple[str, ...] | list[str] = (), separator: str = ",") -> pd.DataFrame:
     """Read what `write_csv` saved. Columns in `text` stay text even if they look like numbers."""
     kinds = {name: "str" for column in text for name in (column, f"'{column}")}
-    table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""], skip_blank_lines=False)
+    table = pd.read_csv(path, sep=separator, dtype=kinds, keep_default_na=False, na_values=[""], skip_blank_lines=False)
     return _map_text(table, lambda text: text[1:] if text.startswith("'") and _FORMULA.match(text) else text)
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import date
+from io import StringIO
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +11,11 @@ import pandas as pd
 
 from smallcohort.data.export import read_csv
 from smallcohort.data.reading.columns import as_text
-from smallcohort.data.students import student_keys
+from smallcohort.data.reading.formats import decode
+from smallcohort.data.students import check_ids
 from smallcohort.errors import InputError
 from smallcohort.reprs import Short
+from smallcohort.warning.follow_up.matching import keys_of, students_of
 from smallcohort.warning.forecast.assessment import Assessment
 from smallcohort.warning.intake.roll import POSITION
 
@@ -19,6 +23,9 @@ FILE, FORMAT = "history.csv", "1"
 COLUMNS = ["format", "list", "issued", "as_of", "day", "student", "name", "class", "risk", "rank", "flagged"]
 GROUP = "group: "  # before the header of each audited column
 NEW, STAYS, LEFT = "new on the list", "still on the list", "left the list"
+# As a spreadsheet program saves them, in its own language.
+TRUE = "true|1|verdadero|verdadeiro|vero|vrai|wahr|waar|sand|sann|sant|tosi|igaz|prawda|pravda|истина"
+FALSE = "false|0|falso|faux|falsch|onwaar|falsk|usann|falskt|epätosi|hamis|fałsz|nepravda|ложь"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,21 +39,33 @@ class Changes(Short):
 
 
 def read(folder: Path) -> pd.DataFrame:
-    """Every row as text, so that it is written back as it was. Empty if there is no history yet."""
+    """Every row as text, with flags and decimal marks as they were first written. Empty if there is no history yet."""
     if not (path := folder / FILE).is_file():
         return pd.DataFrame(columns=COLUMNS, dtype="str")
     try:
-        table = read_csv(path, text=list(pd.read_csv(path, nrows=0))).dropna(how="all")
-        if newer := set(table["format"].dropna()) - {FORMAT}:
-            raise InputError(f"{path} has format {min(newer)}, and this release reads {FORMAT}. Upgrade smallcohort.")
-        table[COLUMNS].astype({"list": int, "risk": float, "day": float})
-    except InputError:
-        raise
+        text = decode(path.read_bytes(), None)[0]
+        separator = max(",;\t", key=text.partition("\n")[0].count)
+        table = read_csv(StringIO(text), list(pd.read_csv(StringIO(text), sep=separator, nrows=0)), separator)
+        table = table.dropna(how="all")
+        newer = set(table["format"].dropna()) - {FORMAT}
+        table = table if newer else _as_written(table)
     except (ValueError, KeyError) as error:
         raise InputError(
             f"{path} is no longer as it was written, perhaps after a spreadsheet program saved it. Put the original "
             "back, or move it elsewhere to start a new history. Nothing was changed."
         ) from error
+    if newer:
+        raise InputError(f"{path} has format {min(newer)}, and this release reads {FORMAT}. Upgrade smallcohort.")
+    return table
+
+
+def _as_written(table: pd.DataFrame) -> pd.DataFrame:
+    flags = dict.fromkeys(TRUE.split("|"), "True") | dict.fromkeys(FALSE.split("|"), "False")
+    table = table.assign(flagged=table["flagged"].str.lower().map(flags), risk=table["risk"].str.replace(",", "."))
+    numbers = table[COLUMNS].astype({"list": int, "risk": float, "day": float})
+    if table["flagged"].isna().any() or not numbers["risk"].between(0, 1).all():
+        raise ValueError("a flag or a risk cannot be read")
+    check_ids(table["student"])
     return table
 
 
@@ -64,66 +83,59 @@ def rows_of(found: Assessment) -> pd.DataFrame:
     return table.assign(**groups).astype("str").replace("", None)
 
 
-def with_list(history: pd.DataFrame, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """The history with this list, unless it repeats the last of its day; and the list before it, if there is one."""
-    lists = in_order(history)
-    day, content = _when(rows), ["student", "name", "risk", "flagged"]
-    same_day = [each for each in lists if _when(each) == day]
-    repeats = bool(same_day) and _sorted(same_day[-1][content]).equals(_sorted(rows[content]))
-    if day is None:
-        earlier = [each for each in lists if not (repeats and each is same_day[-1])]
-    else:
-        earlier = [each for each in lists if (when := _when(each)) is None or when < day]
+def with_list(history: pd.DataFrame, rows: pd.DataFrame) -> tuple[pd.DataFrame, Changes | None]:
+    """The history with this list, unless it is none or repeats the last of its day; and what changed since."""
+    if not _is_list(rows):
+        return history, None
     number = str(history["list"].astype(int).max() + 1 if len(history) else 1)
-    return history if repeats else pd.concat([history, rows.assign(list=number)]), earlier[-1] if earlier else None
+    longer = pd.concat([history, rows.assign(list=number)], ignore_index=True)
+    earlier = list(takewhile(lambda each: each["list"].iloc[0] != number, in_order(longer)))
+    if earlier and _repeats(rows, earlier[-1]):
+        longer, earlier = history, earlier[:-1]
+    earlier = [each for each in earlier if not each["day"].isin(rows["day"].dropna()).any()]
+    return longer, _changes(rows, earlier[-1]) if earlier else None
 
 
 def in_order(history: pd.DataFrame) -> list[pd.DataFrame]:
-    """The lists, oldest first: by the day that they describe if all have one, and otherwise as they were issued."""
-    lists = [rows for _, rows in history.groupby(history["list"].astype(int))]
-    return sorted(lists, key=lambda rows: _when(rows) or ()) if all(map(_when, lists)) else lists
+    """The lists, oldest first: by their dates, or else by their days, or else as they were issued."""
+    dates = history["as_of"].where(history["as_of"].str.fullmatch(r"\d{4}-\d\d-\d\d"))  # Excel rewrites them
+    numbers = history["list"].astype(int)
+    when = next(each for each in (dates, history["day"].astype(float), numbers) if each.notna().all())
+    return [rows for _, rows in history.groupby([when, numbers]) if _is_list(rows)]
+
+
+def classes_of(history: pd.DataFrame) -> list[str]:
+    """Every class, in the order in which they first came."""
+    return list(history.astype({"list": int}).sort_values(["list", "class"])["class"].dropna().unique())
 
 
 def described(rows: pd.DataFrame) -> str:
-    first = rows.iloc[0]
-    return str(
-        first["as_of"]
-        if pd.notna(first["as_of"])
-        else f"day {first['day']}"
-        if pd.notna(first["day"])
-        else first["issued"]
+    return str(rows["as_of"].fillna("day " + rows["day"]).fillna(rows["issued"]).iloc[0])
+
+
+def _is_list(rows: pd.DataFrame) -> bool:
+    """A run that cannot be trusted flags nobody. The first release stored those too."""
+    return bool(rows["flagged"].eq("True").any())
+
+
+def _repeats(rows: pd.DataFrame, earlier: pd.DataFrame) -> bool:
+    """Whether a list says nothing that the earlier one does not."""
+    said = ["key", "day", "risk", "flagged", *rows[["name", "class"]].dropna(axis=1, how="all")]
+    now, before = (
+        each.assign(key=keys)[said].astype({"risk": float}).sort_values(said, ignore_index=True)
+        for each, keys in zip((rows, earlier), keys_of(rows, earlier), strict=False)
     )
+    return now.equals(before) and rows["student"].count() <= earlier["student"].count()
 
 
-def students_of(rows: pd.DataFrame) -> pd.DataFrame:
-    """One row for each student of a list who has an id or a name, under that key, at their highest risk."""
-    typed = rows.assign(risk=rows["risk"].astype(float), flagged=rows["flagged"].str.lower() == "true")
-    typed = typed.set_axis(pd.Index(keys_of(rows), name="key")).sort_values("risk", ascending=False, kind="stable")
-    return typed[typed.index.notna() & ~typed.index.duplicated()]
-
-
-def keys_of(rows: pd.DataFrame) -> pd.Series:
-    """Ids, which a spreadsheet may have stripped of leading zeros; or else names."""
-    return student_keys(rows["student"].fillna(rows["name"])).str.replace(r"^0+(\d+)$", r"\1", regex=True)
-
-
-def changes(rows: pd.DataFrame, earlier: pd.DataFrame | None) -> Changes | None:
-    """None without an earlier list that shares a student with this one."""
-    if earlier is None:
-        return None
-    now, before, keys = students_of(rows), students_of(earlier), keys_of(rows)
+def _changes(rows: pd.DataFrame, earlier: pd.DataFrame) -> Changes | None:
+    """None if the lists share no student. Nothing is said of students who cannot be told apart."""
+    keys, earlier_keys, unclear = keys_of(rows, earlier)
+    now, before = students_of(rows, keys), students_of(earlier, earlier_keys)
+    now, before = (each[each.index.notna() & ~each.index.isin(unclear)] for each in (now, before))
     if not before.index.isin(now.index).any():
         return None
     was, flagged = (keys.isin(each.index[each["flagged"]]).to_numpy() for each in (before, now))
     status = np.select([flagged & was, flagged, was], [STAYS, NEW, LEFT], "")
     rise = (keys.map(now["risk"]) - keys.map(before["risk"])).to_numpy(float)
     return Changes(described(earlier), status, rise, before[before["flagged"] & ~before.index.isin(now.index)])
-
-
-def _when(rows: pd.DataFrame) -> tuple[str, float] | None:
-    first = rows.iloc[0]
-    return None if pd.isna(first["day"]) else (first["as_of"] if pd.notna(first["as_of"]) else "", float(first["day"]))
-
-
-def _sorted(table: pd.DataFrame) -> pd.DataFrame:
-    return table.fillna("").sort_values(list(table), ignore_index=True)

@@ -1,50 +1,60 @@
 """`smallcohort review`: the lists as they were issued, against what happened."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.features import spelled_as_in
 from smallcohort.data.gradebooks.long_form import by_student
-from smallcohort.data.outcome import read_outcome
+from smallcohort.data.outcome import Outcome, read_outcome
 from smallcohort.data.reading.columns import as_text
 from smallcohort.data.reading.table import read_table
 from smallcohort.data.roles import Roles
 from smallcohort.data.screening.codes import without_codes
-from smallcohort.data.spelling import fold, match_column
+from smallcohort.data.spelling import find_column, match_column
 from smallcohort.data.students import check_ids
 from smallcohort.errors import InputError
 from smallcohort.evaluation.calibration import reliability
 from smallcohort.evaluation.intervals import auc_interval, share_of
 from smallcohort.folders import kept_notice, locked, make_private, replace_keeping_edits
 from smallcohort.warning.follow_up import history
+from smallcohort.warning.follow_up.course import SUMMARY, stored_summary
+from smallcohort.warning.follow_up.matching import keys_of, students_of
 from smallcohort.warning.forecast.fairness import named_groups
 from smallcohort.warning.intake.people import people
 from smallcohort.warning.intake.roll import find_id
 from smallcohort.warning.report.page import fill
 
 FORMAT = 1
+OTHER_SCALE = 1.4  # two years' highest grades that differ by this factor are not out of the same maximum
+PASSES_IN_HIGHEST = 2.5  # the highest grade over the pass mark, for a folder that does not record the highest
 
 
-def review(folder: Path, outcomes: Path, outcome: str | None = None, encoding: str | None = None) -> str:
+def review(
+    folder: Path,
+    outcomes: Path,
+    outcome: str | None = None,
+    encoding: str | None = None,
+    pass_mark: str | None = None,
+    at_risk: Sequence[str] | None = None,
+) -> str:
     """Write `review.html` and `review.json` into a report's folder, and return the line that sums them up."""
-    lists = history.in_order(history.read(folder))
+    lists, summary = history.in_order(history.read(folder)), stored_summary(folder)
     if not lists:
-        raise InputError(f"{folder} has no {history.FILE}. Give the --out folder of `smallcohort assess`.")
-    try:
-        summary = json.loads((folder / "summary.json").read_text("utf-8"))
-        roles = Roles(str(outcomes), **summary["roles"] | ({"outcome": outcome} if outcome else {}))
-    except (OSError, ValueError, KeyError) as error:
-        raise InputError(
-            f"{folder} lacks its summary.json, which says who counts as at risk. Run assess again."
-        ) from error
-    at_risk = _at_risk(
-        read_table(outcomes, text=roles.as_typed, encoding=encoding), roles, lists[-1]["student"].notna().any()
-    )
-    found = {"format": FORMAT, "at_risk_means": summary["at_risk_means"]} | _findings(lists, at_risk)
+        raise InputError(f"{folder} has no list in a {history.FILE}. Give the --out folder of `smallcohort assess`.")
+    if not summary:
+        raise InputError(f"{folder} lacks its {SUMMARY}, which says who counts as at risk. Run assess again.")
+    roles = Roles(str(outcomes), **summary["roles"] | ({"outcome": outcome} if outcome else {}))
+    past = summary.get("past_outcomes", {})
+    if pass_mark or at_risk:
+        roles, past = replace(roles, pass_mark=pass_mark, at_risk=list(at_risk or ())), None
+    results, rule = _results(read_table(outcomes, text=roles.as_typed, encoding=encoding), roles, past)
+    found = {"format": FORMAT, "at_risk_means": rule if past is None else summary["at_risk_means"]}
+    found |= _findings(lists, results)
     found = json.loads(pd.Series(found).to_json())  # NumPy's numbers as JSON's, and NaN as null
     title = "Review of the early-warning lists" + " (simulated data)" * roles.simulated
     files = {
@@ -60,32 +70,75 @@ def review(folder: Path, outcomes: Path, outcome: str | None = None, encoding: s
     )
 
 
-def _at_risk(table: pd.DataFrame, roles: Roles, by_id: bool) -> pd.Series:
-    """Whether each student with an outcome was at risk, under the history's keys."""
-    named = match_column(roles.id, table.columns) or find_id(table)
-    roles = Roles(roles.file, roles.outcome, pass_mark=roles.pass_mark, at_risk=roles.at_risk, id=named)
-    table, roles = by_student(table, roles)
-    roles = spelled_as_in(table, roles, Path(roles.file).name)
-    who = as_text(table[roles.id]) if by_id and roles.id else None if by_id else people(table, roles, [], "").names
-    if who is None:
-        raise InputError("The lists and the outcomes need a column of student ids in common, or of names.")
-    check_ids(who)
-    column = without_codes(table[[roles.outcome]])[0][roles.outcome]
-    # A label that nobody has this year, such as Withdrawn, is no fault so long as another occurs.
-    present = [label for label in roles.at_risk if fold(label) in set(as_text(column).dropna().map(fold))]
-    at_risk = read_outcome(column, roles.pass_mark, present or roles.at_risk).at_risk
-    return at_risk.groupby(history.keys_of(pd.DataFrame({"student": who, "name": who}))).any()
+def _results(table: pd.DataFrame, roles: Roles, past: dict[str, Any] | None) -> tuple[pd.DataFrame, str]:
+    """The `student`, `name` and `at_risk` of each row that has an outcome, and the rule in words.
+
+    `past` is what the summary says of last year's outcomes, or None if the user gave this file's own rule.
+    """
+    table, roles = by_student(table, replace(roles, id=match_column(roles.id, table.columns) or find_id(table)))
+    table = table.reset_index(drop=True)
+    column = without_codes(table[[find_column(roles.outcome, table.columns, Path(roles.file).name)]])[0].iloc[:, 0]
+    if past is not None and roles.at_risk:  # it is no fault if nobody has one of last year's labels
+        column = pd.concat([as_text(column), as_text(pd.Series(roles.at_risk, name=column.name))], ignore_index=True)
+    outcome = read_outcome(column, roles.pass_mark, roles.at_risk)
+    if past is not None and roles.at_risk:
+        _check_labels(column[: len(table)].dropna(), outcome, past.get("labels"))
+    elif past is not None:
+        _check_scale(outcome, past.get("highest"))
+    who = {"student": as_text(table[roles.id]) if roles.id else None, "name": people(table, roles, [], "").names}
+    results = pd.DataFrame(who, table.index, dtype="str")
+    check_ids(results["student"].rename(roles.id))
+    return results.assign(at_risk=outcome.at_risk), outcome.rule
 
 
-def _findings(lists: list[pd.DataFrame], at_risk: pd.Series) -> dict[str, Any]:
-    issued = [history.students_of(rows) for rows in lists]
-    judged = [students.join(at_risk.rename("at_risk"), how="inner") for students in issued]
-    latest = judged[-1]
-    if latest.empty:
-        raise InputError("No student of the latest list has an outcome in that file. Is it the same year's, with ids?")
-    ever = {key for students in issued for key in students.index[students["flagged"]]}
-    missed = latest[latest["at_risk"] & ~latest["flagged"]].assign(ever_flagged=lambda rows: rows.index.isin(ever))
-    unknown = issued[-1].drop(latest.index)
+def _check_labels(typed: pd.Series, outcome: Outcome, known: list[str] | None) -> None:
+    """Refuse a label that last year did not have. Where those of students at risk all occur, a code is no outcome."""
+    labels = outcome.values.reindex(typed.index)
+    if set(outcome.values[outcome.at_risk]) <= set(labels):
+        labels = labels.dropna()
+        known = known or list(labels)
+    unknown = labels.index[~labels.isin([*(known or []), *outcome.values[outcome.at_risk]])]
+    if len(unknown):
+        raise InputError(
+            f"{typed.name!r} holds {', '.join(map(repr, typed[unknown].unique()[:5]))}, which the lists do not know: "
+            f"for them at risk means {outcome.rule}. Respell or clear them, or name this file's own with --at-risk."
+        )
+
+
+def _check_scale(outcome: Outcome, past_highest: float | None) -> None:
+    """Refuse grades that rise far above last year's, or that stay far below them and mostly fail."""
+    if outcome.scale or outcome.grade is None or outcome.pass_mark is None:
+        return
+    highest, usual = outcome.grade.max(), past_highest or PASSES_IN_HIGHEST * outcome.pass_mark
+    if highest > usual * OTHER_SCALE or (highest < usual / OTHER_SCALE and outcome.at_risk.mean() > 0.5):
+        raise InputError(
+            f"The highest of these outcomes is {highest:g}, so they seem to be on another scale than the lists', for "
+            f"which at risk means {outcome.rule}. Correct them, or give this file's own --pass-mark."
+        )
+
+
+def _judged(rows: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """A list's students, each with `at_risk` and their first row `in_results`; both are blank without an outcome."""
+    keys, result_keys, unclear = keys_of(rows, results)
+    known = results.assign(in_results=results.index).dropna(subset="at_risk").groupby(result_keys)
+    known = known.agg({"at_risk": "any", "in_results": "first"})
+    if twice := unclear.intersection(keys, known.index):
+        raise InputError(
+            f"{min(twice)!r} may be more than one student, and no id tells them apart. Take those rows out of the "
+            "outcomes, and they are listed as having none."
+        )
+    return students_of(rows, keys).join(known)
+
+
+def _findings(lists: list[pd.DataFrame], results: pd.DataFrame) -> dict[str, Any]:
+    issued = [_judged(rows, results) for rows in lists]
+    judged = [students.dropna(subset="at_risk").astype({"at_risk": bool}) for students in issued]
+    latest, unknown = judged[-1], issued[-1][issued[-1]["at_risk"].isna()]
+    if latest.empty or len(latest) < min(len(issued[-1]), results["at_risk"].count()) / 2:
+        who = "No student" if latest.empty else "Only a minority"
+        raise InputError(f"{who} of the latest list has an outcome in that file. Is it the same year's, with ids?")
+    ever_flagged = latest["in_results"].isin(pd.concat(judged).query("flagged")["in_results"])
+    missed = latest.assign(ever_flagged=ever_flagged).query("at_risk and not flagged")
     groups = [
         {"column": column.removeprefix(history.GROUP), "group": group} | _scores(rows)
         for column in latest.dropna(axis=1, how="all").filter(regex=f"^{history.GROUP}")

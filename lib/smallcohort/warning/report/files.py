@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,13 +14,14 @@ from smallcohort.data.roles import as_toml
 from smallcohort.errors import InputError
 from smallcohort.folders import locked, make_private, replace_keeping_edits
 from smallcohort.warning.follow_up import history
+from smallcohort.warning.follow_up.course import SUMMARY, check_course
 from smallcohort.warning.forecast.assessment import Assessment
 from smallcohort.warning.forecast.ranges import LEVEL
 from smallcohort.warning.intake.cohort_file import worked_out_roles
-from smallcohort.warning.report.page import CLASSES, class_pages, render
+from smallcohort.warning.report.page import class_pages, render
 
 # The CSV comes first: if a spreadsheet program holds it open, nothing else has been replaced yet.
-FILES = ("risk.csv", history.FILE, "cohort.toml", "summary.json", "report.html")
+FILES = ("risk.csv", history.FILE, "cohort.toml", SUMMARY, "report.html")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,8 +55,10 @@ class Report:
         ready_folder(folder, [roles.file, roles.later])
         with locked(folder):
             rows, table = history.rows_of(self.found), self.risk
-            lists, earlier = history.with_list(history.read(folder), rows)
-            if changes := history.changes(rows, earlier) if self.found.usable else None:
+            earlier = history.read(folder)
+            check_course(folder, earlier, rows, self.summary)
+            lists, changes = history.with_list(earlier, rows)
+            if changes:
                 table = table.assign(change=changes.status, risk_change=changes.rise.round(6))
             contents = (
                 _for_excel(table),
@@ -65,12 +67,11 @@ class Report:
                 f"{json.dumps(self.summary, indent=2, ensure_ascii=False)}\n".encode(),
                 render(self.found, changes).encode(),
             )
-            files: dict[str, bytes | None] = dict(zip(FILES, contents, strict=True))
-            stale = [page for page in folder.glob(f"{CLASSES}/*.html") if not re.search(r"-kept-\d+$", page.stem)]
-            files |= {page.relative_to(folder).as_posix(): None for page in stale}
-            files |= {name: page.encode() for name, page in class_pages(self.found, changes).items()}
+            pages = class_pages(self.found, changes, history.classes_of(lists))
+            files = dict(zip(FILES, contents, strict=True)) | pages
             wanted = {name: text for name, text in files.items() if not keep or folder / name != keep.resolve()}
-            return replace_keeping_edits(folder, wanted)
+            # Without a history, the files that are here may be all that is left of an earlier list.
+            return replace_keeping_edits(folder, wanted, keep_all=not (folder / history.FILE).exists())
 
 
 def _for_excel(table: pd.DataFrame) -> bytes:
@@ -90,7 +91,7 @@ def ready_folder(folder: Path, inputs: list[str]) -> None:
 def _summary(found: Assessment) -> dict[str, Any]:
     """The report's figures for another program. `docs/your-data.md` describes each key."""
     years, trust, ranges = found.years, found.trust, found.ranges
-    roles = worked_out_roles(years)
+    roles, outcome = worked_out_roles(years), years.outcome
     content = {
         "format": 1,
         "trustworthy": found.usable,
@@ -118,6 +119,10 @@ def _summary(found: Assessment) -> dict[str, Any]:
         "as_of_day": years.as_of and years.as_of[0],
         "withheld": {"columns": list(years.withheld), "auc_cost": found.withholding_cost},
         "roles": {name: getattr(roles, name) for name in ("outcome", "pass_mark", "at_risk", "id", "simulated")},
+        "past_outcomes": {
+            "highest": None if outcome.grade is None else float(outcome.grade.max()),
+            "labels": sorted(set(outcome.values)) if outcome.grade is None else None,
+        },
     }
     tables = {"capacity": found.reach, "groups": found.audit, "differences": found.differences}
     return content | {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}

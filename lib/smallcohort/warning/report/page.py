@@ -4,6 +4,7 @@ import re
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from smallcohort.data.spelling import fold
 from smallcohort.warning.follow_up.history import LEFT, NEW, Changes
 from smallcohort.warning.forecast.assessment import Assessment
 from smallcohort.warning.forecast.ranges import LEVEL
@@ -46,15 +48,23 @@ def render(found: Assessment, changes: Changes | None = None) -> str:
     )
 
 
-def class_pages(found: Assessment, changes: Changes | None) -> dict[str, str]:
-    """With `by`: a page for each class, by file name. It is given its own students and no others."""
-    pages: dict[str, str] = {}
-    for name, students in _students(found, changes).groupby("group") if found.years.roles.by else ():
-        stem = f"{CLASSES}/class-" + (
-            re.sub(r"[\W_]+", "-", name.lower())[:50].strip("-").removeprefix("class-") or "x"
-        )
-        file = next(each for n in range(len(pages) + 1) if (each := f"{stem}{f'_{n + 1}' * (n > 0)}.html") not in pages)
-        pages[file] = fill("class.html", **_shared(found, changes, students), name=name, gone=None)
+def class_pages(found: Assessment, changes: Changes | None, earlier: list[str]) -> dict[str, bytes | None]:
+    """With `by`, by file name: a page for each class, given only its own students, and None for a class that is gone.
+
+    File names go first to the `earlier` classes, oldest first, so that none passes from one class to another.
+    """
+    if not found.years.roles.by:
+        return {}
+    classes = {str(name): students for name, students in _students(found, changes).groupby("group")}
+    files: dict[str, str] = {}
+    for name in dict.fromkeys(map(fold, [*earlier, *classes])):
+        slug = re.sub(r"[\W_]+", "-", name)[:50].strip("-").removeprefix("class-") or "x"
+        stems = chain([slug], (f"{slug}_{number}" for number in count(2)))
+        files[name] = next(file for stem in stems if (file := f"{CLASSES}/class-{stem}.html") not in files.values())
+    pages: dict[str, bytes | None] = dict.fromkeys(files.values())
+    for name, students in classes.items():
+        page = fill("class.html", **_shared(found, changes, students), name=name, gone=None)
+        pages[files[fold(name)]] = page.encode()
     return pages
 
 
