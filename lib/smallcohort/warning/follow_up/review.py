@@ -31,7 +31,7 @@ from smallcohort.warning.report.page import fill
 
 FORMAT = 1
 OTHER_SCALE = 1.4  # two years' highest grades that differ by this factor are not out of the same maximum
-PASSES_IN_HIGHEST = 2.5  # the highest grade over the pass mark, for a folder that does not record the highest
+MOST_OVER_PASS = 3.5  # the highest grade over the pass mark, in a folder that does not record last year's
 
 
 def review(
@@ -109,8 +109,10 @@ def _check_scale(outcome: Outcome, past_highest: float | None) -> None:
     """Refuse grades that rise far above last year's, or that stay far below them and mostly fail."""
     if outcome.scale or outcome.grade is None or outcome.pass_mark is None:
         return
-    highest, usual = outcome.grade.max(), past_highest or PASSES_IN_HIGHEST * outcome.pass_mark
-    if highest > usual * OTHER_SCALE or (highest < usual / OTHER_SCALE and outcome.at_risk.mean() > 0.5):
+    highest, least, most = outcome.grade.max(), outcome.pass_mark, outcome.pass_mark * MOST_OVER_PASS
+    if past_highest:
+        least, most = past_highest / OTHER_SCALE, past_highest * OTHER_SCALE
+    if highest > most or (highest <= least and outcome.at_risk.mean() > 0.5):
         raise InputError(
             f"The highest of these outcomes is {highest:g}, so they seem to be on another scale than the lists', for "
             f"which at risk means {outcome.rule}. Correct them, or give this file's own --pass-mark."
