@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from smallcohort.errors import Unsuitable
 from smallcohort.models.model import Model
 from smallcohort.studies.boruta import learning
 from smallcohort.studies.boruta.ordinary import OrdinaryBoruta
-from smallcohort.studies.boruta.selection import Banded, select_in_folds, stability
+from smallcohort.studies.boruta.selection import Banded, select_in_folds
 
 
 @pytest.fixture(scope="module")
@@ -53,11 +52,6 @@ def test_a_share_of_the_training_rows_keeps_every_band(data):
     tiny, half = (learning.with_share_of_training(problem, share).splits[0].train for share in (0.01, 0.5))
     assert sorted(data.y[tiny]) == [0, 1, 2, 3]
     assert set(tiny) < set(half) < set(problem.splits[0].train)
-
-
-def test_overlap_is_the_mean_jaccard_index():
-    runs = [SimpleNamespace(confirmed_=list(names), tentative_=[]) for names in ("ab", "bc", "")]
-    assert stability(runs) == pytest.approx({"confirmed": 4 / 3, "tentative": 0, "runs with none": 1, "overlap": 1 / 9})
 
 
 def test_ordinary_boruta_finds_what_it_does_with_scikit_learns_forest_and_nothing_in_noise():

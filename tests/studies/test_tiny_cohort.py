@@ -9,7 +9,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from smallcohort.data.cohort import load_cohort
 from smallcohort.errors import Unsuitable
@@ -19,19 +18,11 @@ from smallcohort.studies.tiny import cases as tiny_cases
 from smallcohort.studies.tiny import classifiers as tiny
 from smallcohort.studies.tiny import draws as tiny_draws
 from smallcohort.studies.tiny import protocol
-from smallcohort.studies.tiny.classifiers import Learner
-from smallcohort.studies.tiny.dendrogram import DendrogramSelector
+from smallcohort.studies.tiny.dendrogram import key_indicators
 from smallcohort.studies.tiny.protocol import Protocol
 from smallcohort.studies.tiny.sample import Sample, impute_and_scale
 
-LEARNERS = [
-    Learner("MLP", tiny.mlp, [1, 3, 5]),
-    Learner("Naive Bayes", tiny.numeric_bayes, ["normal", "kernel"], encodings=["numeric"]),
-    Learner("Naive Bayes", tiny.nominal_bayes, encodings=["nominal"]),
-    Learner("SVM", tiny.radial_svm, [0.25, 0.5, 1]),
-    Learner("kNN", tiny.knn, [5, 7, 9]),
-    Learner("LDA", tiny.lda),
-]
+LEARNERS = tiny.paper_learners()
 TWO, FOUR = Protocol(LEARNERS, 2), Protocol(LEARNERS, 4)
 
 
@@ -100,10 +91,11 @@ def test_all_of_a_students_rows_are_left_out_together():
     assert not set(sample.students[split.train]) & set(sample.students[split.test])
 
 
-def test_a_lone_student_in_a_band_and_constant_columns_are_survived():
+def test_lone_students_in_bands_and_constant_columns_are_survived():
     y = np.r_[np.zeros(9, int), 3]
     assert (TWO.paper_predictions(sample_of(planted(10)[0], y))[:, -1] == 0).all()
     assert (TWO.paper_predictions(sample_of(np.ones((10, 2)), y)) == 0).all()
+    assert not (TWO.paper_predictions(sample_of(planted(4)[0], np.arange(4))) == np.arange(4)).any()
 
 
 def test_on_noise_the_protocol_claims_more_than_is_real():
@@ -114,23 +106,18 @@ def test_on_noise_the_protocol_claims_more_than_is_real():
     assert winner["real"].mean() == pytest.approx(0.5, abs=0.05)
 
 
-def test_the_selector_follows_the_branch_and_not_the_plain_correlation():
+def test_the_indicators_follow_the_branch_and_not_the_plain_correlation():
     own, shared, other, noise = np.linalg.qr(np.c_[np.ones(40), np.random.default_rng(0).normal(size=(40, 4))])[0].T[1:]
     y = own + shared
     # Column 2 correlates with y more than column 1 does, but first joins column 3, which is unrelated to y.
     X = np.column_stack([-y + 0.1 * noise, own + 1.5 * noise, shared + 1.2 * other, other, np.ones(40)])
-    assert DendrogramSelector(2).fit(X, y).indicators_.tolist() == [0, 1]
-    assert not DendrogramSelector(5).fit(X, y).get_support()[4]
-
-
-@parametrize_with_checks([DendrogramSelector(2)])
-def test_estimator_checks(estimator, check):
-    check(estimator)
+    assert key_indicators(X, y, 2).tolist() == [0, 1]
+    assert 4 not in key_indicators(X, y, 5)
 
 
 def test_the_simulated_transcript_gives_both_tables_and_a_tiny_cohort_is_refused():
     cohort = load_cohort("simulated")
-    by_student, by_course = tiny_cases.cases_of(cohort)
+    by_student, by_course = tiny_cases.cases_of(cohort, most=70, drawn=50)
     assert len(by_student.table) == by_course.sample.n_students < by_student.on_file == 50
     assert set(by_student.table) - set(by_student.features) == {"Final project: instructor"}
     assert {"Statistics: grade", "Research methods: grade"} <= set(by_student.indicators(5))

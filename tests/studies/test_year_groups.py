@@ -15,8 +15,8 @@ from smallcohort.evaluation.search import Fit
 from smallcohort.models.model import Model
 from smallcohort.models.undersampled_forest import UndersampledForest
 from smallcohort.studies.transfer import forms, later_scores
+from smallcohort.studies.transfer.groups import with_options, year_groups
 from smallcohort.studies.transfer.later_scores import bootstrap_scores, percentile_intervals, score_draws
-from smallcohort.studies.transfer.year_groups import with_options, year_groups
 
 SIZE = 60
 COLUMNS = [school.ID, "Sex", "Absences", "Study hours", "Term 2 grade", school.FINAL]
@@ -58,7 +58,8 @@ def test_a_users_files_give_each_student_their_rates_in_place_of_items_and_grade
 
 
 def test_a_student_without_answers_has_blank_rates(tmp_path):
-    assert year_groups(own_cohort(tmp_path, edit=lambda answers: answers.iloc[3:])).untested == 6
+    found = year_groups(own_cohort(tmp_path, edit=lambda answers: answers.iloc[3:]))
+    assert found.X[found.rates].isna().all(axis=1).sum() == 6
 
 
 def with_a_stray_code(answers):
@@ -98,7 +99,7 @@ def test_the_later_group_has_no_say_in_cleaning_or_tuning(tmp_path):
     assert set(before.X) - set(after.X) == {"Sex"}
     assert after.dropped["Sex"] == "in one year group only"
     assert sorted(np.concatenate(after.split.inner[0])) == list(range(SIZE))
-    assert after.shifts().set_index("feature").loc["Absences", "distance"] == pytest.approx(1)
+    assert after.X["Absences"].iloc[after.split.test].isna().all()
 
 
 def test_too_few_students_at_risk_are_refused():

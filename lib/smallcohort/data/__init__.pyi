@@ -1,4 +1,5 @@
 from .bands import bands_of as bands_of
+from .builtin.school import true_effects as true_effects
 from .encoding import TableEncoder as TableEncoder
 from .profile import invented_students as invented_students
 from .screening.artefacts import find_artefacts as find_artefacts

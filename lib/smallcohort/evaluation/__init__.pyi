@@ -1,3 +1,4 @@
+from .calibration import reliability as reliability
 from .claims import reference_table as reference_table
 from .compare import contrast as contrast
 from .compare import lead as lead
@@ -6,6 +7,10 @@ from .compare import paired as paired
 from .compare import pooled as pooled
 from .compare import spread_ratio as spread_ratio
 from .compare import summarise as summarise
+from .drift import band_counts as band_counts
+from .drift import distance as distance
+from .intervals import Estimate as Estimate
+from .intervals import auc_gain as auc_gain
 from .intervals import auc_interval as auc_interval
 from .intervals import bootstrap_interval as bootstrap_interval
 from .intervals import share_difference as share_difference
@@ -15,6 +20,7 @@ from .intervals import smallest as smallest
 from .loop import Problem as Problem
 from .loop import evaluate as evaluate
 from .metrics import number_metrics as number_metrics
+from .splits import Split as Split
 from .splits import folds as folds
 from .splits import holdouts as holdouts
 from .splits import leave_one_out as leave_one_out

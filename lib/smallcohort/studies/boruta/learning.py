@@ -2,19 +2,16 @@
 
 import json
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import confusion_matrix
 
-from smallcohort.evaluation.compare import pooled, summarise
-from smallcohort.evaluation.intervals import Estimate
-from smallcohort.evaluation.loop import Evaluation, Problem, evaluate
+from smallcohort.evaluation.loop import Problem, evaluate
 from smallcohort.evaluation.splits import Split
 from smallcohort.models.model import Model
 
@@ -35,20 +32,22 @@ class AtDefaults(ClassifierMixin, BaseEstimator):
         return (self.estimator_.predict(X)[:, None] == self.classes_).astype(float)
 
 
+class Accuracies(NamedTuple):
+    """Each fit's `train` and `test` accuracy, and its predictions for the test rows."""
+
+    scores: pd.DataFrame
+    predictions: pd.DataFrame
+
+
 def train_and_test(
     problems: Iterable[Problem], models: Iterable[Model] | Callable[[Problem], Iterable[Model]]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each fit's `train` and `test` accuracy, and its test rows' predictions. One fit predicts both sets of rows."""
-    widened = [
-        replace(
-            problem, splits=[replace(each, test=np.concatenate([each.train, each.test])) for each in problem.splits]
-        )
-        for problem in problems
-    ]
-    return _parted(evaluate(widened, models))
-
-
-def _parted(run: Evaluation) -> tuple[pd.DataFrame, pd.DataFrame]:
+) -> Accuracies:
+    """The evaluation loop, in which one fit predicts both its training rows and its test rows."""
+    widened = []
+    for problem in problems:
+        splits = [replace(each, test=np.concatenate([each.train, each.test])) for each in problem.splits]
+        widened.append(replace(problem, splits=splits))
+    run = evaluate(widened, models)
     scores, is_test = [], []
     for trial in run.trials:
         train, test = np.split(trial.predicted == trial.actual, [len(trial.split.train)])
@@ -60,7 +59,7 @@ def _parted(run: Evaluation) -> tuple[pd.DataFrame, pd.DataFrame]:
         }
         scores.append(trial.labels | {"train": train.mean(), "test": test.mean()} | facts)
         is_test.append(np.arange(len(trial.actual)) >= len(train))
-    return pd.DataFrame(scores), run.predictions[np.concatenate(is_test)]
+    return Accuracies(pd.DataFrame(scores), run.predictions[np.concatenate(is_test)])
 
 
 def with_share_of_training(problem: Problem, share: float) -> Problem:
@@ -87,36 +86,3 @@ def epoch_history(model: Model, problem: Problem) -> pd.DataFrame:
     watched = prepare.transform(problem.X.iloc[split.test]), y[split.test]
     network = clone(model.estimator).set_params(random_state=split.seed)
     return network.fit(X_train, y[split.train], monitor=watched).history_.assign(**problem.labels)
-
-
-def by_rows(scores: pd.DataFrame) -> pd.DataFrame:
-    """Training and test `accuracy` in one column, with a `panel` for each cohort and kind of rows."""
-    tidy = scores.melt(["cohort", "features", "model"], ["train", "test"], "rows", "accuracy")
-    return tidy.assign(panel=tidy["cohort"] + ": " + tidy["rows"].map({"train": "training rows", "test": "test rows"}))
-
-
-def curves(steps: pd.DataFrame) -> pd.DataFrame:
-    """Mean accuracy, with one standard deviation either side, for each `panel`, kind of `rows` and `step`."""
-    tidy = steps.melt(["cohort", "model", "step"], ["train", "test"], "rows")
-    tidy = tidy.assign(
-        panel=tidy["model"] + ": " + tidy["cohort"], rows=tidy["rows"].map({"train": "Training", "test": "Test"})
-    )
-    means = tidy.groupby(["panel", "rows", "step"], sort=False)["value"].agg(["mean", "std"])
-    means = means.loc[sorted(tidy["panel"].unique())]
-    return means.assign(low=means["mean"] - means["std"], high=(means["mean"] + means["std"]).clip(upper=1))
-
-
-def confusion(predictions: pd.DataFrame, bands: Mapping[str, Sequence[str]]) -> pd.DataFrame:
-    """The `rows` of each `actual` and `predicted` band, with a `panel` for each model and cohort."""
-    return pd.DataFrame(
-        {"panel": f"{model}: {name}", "actual": bands[name][actual], "predicted": bands[name][predicted], "rows": count}
-        for (model, name), part in predictions.groupby(["model", "cohort"])
-        for (actual, predicted), count in np.ndenumerate(
-            confusion_matrix(part["actual"], part["predicted"], labels=range(len(bands[name])))
-        )
-    )
-
-
-def over_folds(values: pd.Series) -> Estimate:
-    """The mean of values indexed by cohort, split, n_train and n_test, with an interval for overlapping folds."""
-    return pooled(summarise(values.rename("value").reset_index(), "value", ["cohort"]))

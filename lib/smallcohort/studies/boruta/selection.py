@@ -1,9 +1,8 @@
-"""Feature selection under cross-validation: on which rows it ran, what it kept, and how steadily."""
+"""Feature selection under cross-validation: on which rows it ran, and which columns each split gets."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -63,22 +62,6 @@ class Banded(Short):
     def y(self) -> np.ndarray:
         return self.bands.codes
 
-    def overview(self) -> dict[str, object]:
-        sizes = np.bincount(self.y)
-        table = {
-            "cohort": self.name,
-            "rows": len(self.y),
-            "features": self.X.shape[1],
-            "bands": " / ".join(self.bands.names),
-        }
-        return table | {"rows by band": " / ".join(map(str, sizes)), "largest band": sizes.max() / len(self.y)}
-
-    def attributes(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"cohort": self.name, "feature": name, "kind": kind, "values": self.X[name].nunique()}
-            for name, kind in self.kinds.items()
-        )
-
     def of_kind(self, kind: str) -> list[str]:
         return [name for name in self.X if self.kinds[name] == kind]
 
@@ -108,60 +91,12 @@ def select(
     return compute(_fit, tasks, "Boruta")
 
 
-def select_on_all_rows(cohorts: Sequence[Banded], selector: Selector) -> list[Selector]:
-    return select(selector, [(data.X, data.y, data.students) for data in cohorts], [0] * len(cohorts))
-
-
 def select_in_folds(data: Banded, selector: Selector) -> list[Selector]:
     """The selector fitted on the training rows of each split."""
     tables = [(data.X.iloc[each.train], data.y[each.train], data.students[each.train]) for each in data.splits]
     return select(selector, tables, [split.seed for split in data.splits])
 
 
-def confirmed_by_year(
-    years: Sequence[Cohort], columns: pd.Index, selector: Selector, shuffled: bool = False
-) -> pd.DataFrame:
-    """Which of `columns` are confirmed in each year group, with its own bands or with those shuffled."""
-    bands = [np.asarray(year.bands) for year in years]
-    bands = [np.random.default_rng(seed).permutation(y) if shuffled else y for seed, y in enumerate(bands)]
-    tables = [(year.features[columns], y, np.arange(len(y))) for year, y in zip(years, bands, strict=True)]
-    fitted = select(selector, tables, range(len(years)))
-    return pd.DataFrame([columns.isin(each.confirmed_) for each in fitted], columns=columns)
-
-
-def decisions(runs: Mapping[tuple[str, str, str], Sequence[Any]], cohorts: Iterable[Banded]) -> pd.DataFrame:
-    """Whether each `feature` is `confirmed` in each `split`, for runs under (`cohort`, `features`, `method`)."""
-    kinds = {data.name: data.kinds for data in cohorts}
-    return pd.DataFrame(
-        {"cohort": name, "features": variant, "method": method, "split": split, "feature": feature}
-        | {"kind": kinds[name][feature], "confirmed": feature in selector.confirmed_}
-        for (name, variant, method), selectors in runs.items()
-        for split, selector in enumerate(selectors)
-        for feature in selector.feature_names_in_
-    )
-
-
-def frequencies(decided: pd.DataFrame) -> pd.DataFrame:
-    """From `decisions`, to draw: the share of splits that confirm each feature, leaving out those that none does."""
-    shares = decided.groupby(["cohort", "features", "method", "feature"], sort=False)["confirmed"].mean().reset_index()
-    often = shares.groupby(["cohort", "features", "feature"])["confirmed"].transform("sum")
-    ever = shares.assign(often=often)[(often > 0) | (often.max() == 0)]
-    ever = ever.sort_values(["cohort", "features", "often"], ascending=[True, True, False]).drop(columns="often")
-    return ever.assign(panel=ever["cohort"] + ": " + ever["features"].str.lower())
-
-
 def _fit(selector: Selector, X: pd.DataFrame, y: np.ndarray, students: np.ndarray) -> Selector:
     repeated = len(np.unique(students)) < len(students)
     return selector.fit(X, y, students if repeated else None)
-
-
-def stability(selectors: Sequence[Selector]) -> dict[str, float]:
-    """Mean numbers confirmed and tentative, and the mean Jaccard overlap of two runs' confirmed features."""
-    pairs = combinations([set(selector.confirmed_) for selector in selectors], 2)
-    overlaps = [len(first & second) / len(first | second) for first, second in pairs if first | second]
-    return {
-        "confirmed": float(np.mean([len(selector.confirmed_) for selector in selectors])),
-        "tentative": float(np.mean([len(selector.tentative_) for selector in selectors])),
-        "runs with none": sum(not selector.confirmed_ for selector in selectors),
-        "overlap": float(np.mean(overlaps)) if overlaps else np.nan,
-    }

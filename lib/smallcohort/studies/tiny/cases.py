@@ -1,6 +1,5 @@
 """The small tables on which notebook 07 shows the protocol step by step, and descriptions of them."""
 
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,18 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import leaves_list
 
-from smallcohort.compute.parallel import compute
 from smallcohort.data.bands import Bands, bands_of, usable_bands
 from smallcohort.data.cohort import Cohort
 from smallcohort.data.students import student_codes
 from smallcohort.data.transcript import read_transcript
 from smallcohort.errors import Unsuitable
 from smallcohort.reprs import Short
-from smallcohort.studies.tiny.dendrogram import DendrogramSelector, column_tree
-from smallcohort.studies.tiny.protocol import Protocol
+from smallcohort.studies.tiny.dendrogram import column_tree, key_indicators
 from smallcohort.studies.tiny.sample import Sample, impute_and_scale
 
 FEWEST_STUDENTS = 12
+MOST_BLANK = 0.5  # the share beyond which a column is dropped
 OUTCOME = "Grade to predict"
 GROUPS, FEWEST_IN_GROUP = 5, 5
 
@@ -41,7 +39,7 @@ class Case(Short):
     @cached_property
     def features(self) -> pd.DataFrame:
         """The columns that are not mostly blank."""
-        features = self.table.loc[:, self.table.isna().mean() <= 0.5]
+        features = self.table.loc[:, self.table.isna().mean() <= MOST_BLANK]
         if not (features.nunique() > 1).any():
             raise Unsuitable(f"Every column of {self.name} is mostly blank or constant.")
         return features
@@ -64,11 +62,10 @@ class Case(Short):
     def indicators(self, most: int) -> list[str]:
         """The key indicators on all rows, nearest first."""
         features = self.scaled.iloc[:, 1:]
-        selector = DendrogramSelector(self.indicator_count(most)).fit(features.to_numpy(), self.sample.y)
-        return features.columns[selector.indicators_].tolist()
+        return features.columns[key_indicators(features.to_numpy(), self.sample.y, self.indicator_count(most))].tolist()
 
 
-def cases_of(cohort: Cohort, most: int = 70, drawn: int = 50) -> list[Case]:
+def cases_of(cohort: Cohort, most: int, drawn: int) -> list[Case]:
     """The two tables of a cohort's transcript, or else its own table. Of over `most` students, some are `drawn`."""
     if not cohort.roles.transcript:
         students = cohort.student_codes
@@ -100,29 +97,6 @@ def any_course(cohort: Cohort) -> tuple[Sample, Sample]:
     return Sample.of(table, bands.codes, students), Sample.of(table[course], bands.codes, students)
 
 
-def stacked(cases: Iterable[Case], describe: Callable[..., pd.DataFrame], *arguments: object) -> pd.DataFrame:
-    """`describe(case, *arguments)` for all cases, behind a column `table` that names the case."""
-    return _by_table({case.name: describe(case, *arguments) for case in cases})
-
-
-def scored(cases: Sequence[Case], protocol: Protocol, way: Callable[[Protocol, Sample], pd.DataFrame]) -> pd.DataFrame:
-    """`way(protocol, sample)` for all cases, each with as many indicators as it has room for."""
-    most = protocol.indicators
-    tasks = [(replace(protocol, indicators=most and case.indicator_count(most)), case.sample) for case in cases]
-    return _by_table(dict(zip((case.name for case in cases), compute(way, tasks, "Leaving out"), strict=True)))
-
-
-def _by_table(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(parts, names=["table"]).reset_index(level=0).reset_index(drop=True)
-
-
-def overview(case: Case) -> pd.DataFrame:
-    sizes = np.bincount(case.bands.codes)
-    counts = {"students on file": case.on_file, "kept": case.sample.n_students, "rows": len(case.table)}
-    bands = {"rows by band": " / ".join(map(str, sizes)), "no-information rate": sizes.max() / sizes.sum()}
-    return pd.DataFrame([counts | {"features": case.features.shape[1]} | bands])
-
-
 def attributes(case: Case) -> pd.DataFrame:
     """Each column's type, number of values and share of blanks, and the code book of those that hold text."""
     rows = []
@@ -131,7 +105,9 @@ def attributes(case: Case) -> pd.DataFrame:
         levels = [] if numeric else sorted(column.dropna().astype("str").unique())
         book = "; ".join(f"{code} = {level}" for code, level in enumerate(levels))
         facts = {"values": column.nunique(), "blank": column.isna().mean(), "used": name in case.features}
-        rows.append({"column": name, "type": "number" if numeric else "text", **facts, "codes": book})
+        rows.append(
+            {"table": case.name, "column": name, "type": "number" if numeric else "text", **facts, "codes": book}
+        )
     return pd.DataFrame(rows)
 
 
@@ -147,7 +123,7 @@ def clustered_means(case: Case, most: int) -> pd.DataFrame:
     by_grade = scaled[OUTCOME].sample(frac=1, random_state=0).sort_values(kind="stable").index
     groups = np.array_split(by_grade.to_numpy(), min(GROUPS, case.sample.n_students // FEWEST_IN_GROUP))
     means = pd.DataFrame({str(place): standard.loc[rows].mean() for place, rows in enumerate(groups, 1)})
-    return means.stack().rename_axis(["column", "rows"]).reset_index(name="value")
+    return pd.concat({case.name: means.stack()}, names=["table", "column", "rows"]).reset_index(name="value")
 
 
 def column_merges(case: Case, count: int) -> pd.DataFrame:
@@ -155,7 +131,7 @@ def column_merges(case: Case, count: int) -> pd.DataFrame:
     names = case.scaled.columns
     roles = ["Outcome", *np.where(names[1:].isin(case.indicators(count)), "Key indicator", "Other")]
     merges = pd.DataFrame(column_tree(case.scaled.to_numpy())[0], columns=["left", "right", "height", "size"])
-    return pd.DataFrame({"column": names, "role": roles}).join(merges)
+    return pd.DataFrame({"table": case.name, "column": names, "role": roles}).join(merges)
 
 
 def _few_enough(students: np.ndarray, most: int, count: int) -> np.ndarray:

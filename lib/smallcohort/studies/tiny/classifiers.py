@@ -1,6 +1,6 @@
 """The five classifiers of Abu Zohair (2019), as its tool, caret, has them.
 
-Notebook 07 fits them over 100,000 times on a few dozen rows, where checking the input would cost more than fitting.
+Notebooks 07 and 11 try every candidate some 27,000 times on a few dozen rows, where overhead outweighs fitting.
 So each is a plain function of (training rows, their classes, rows to predict, grid) that returns one row of
 predicted classes for each setting. Classes are 0 to k-1, all present, and features lie in about [0, 1].
 """
@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import SVC
 
 from smallcohort.evaluation.search import seeded
@@ -43,13 +45,13 @@ def _starting_weights(count: int) -> np.ndarray:
 
 
 def numeric_bayes(X: np.ndarray, y: np.ndarray, rows: np.ndarray, densities: Sequence[str]) -> np.ndarray:
-    """Naive Bayes with a normal density for each feature, and with a kernel density of Silverman's width."""
+    """Naive Bayes with a normal density for each feature, or a kernel density, which scikit-learn lacks."""
     scores = np.empty((2, len(rows), y.max() + 1))
     for label in range(y.max() + 1):
         members = X[y == label]
         variance = members.var(axis=0) + VARIANCE_FLOOR
         normal = -((rows - members.mean(axis=0)) ** 2 / variance + np.log(variance)) / 2
-        width = 0.9 * np.sqrt(variance) * len(members) ** -0.2
+        width = 0.9 * np.sqrt(variance) * len(members) ** -0.2  # Silverman's rule
         density = np.exp(-(((rows[:, None] - members) / width) ** 2) / 2).mean(axis=1) / width
         scores[:, :, label] = np.log(len(members)) + np.sum([normal, np.log(density + 1e-9)], axis=2)
     return scores[[["normal", "kernel"].index(name) for name in densities]].argmax(axis=2)
@@ -57,10 +59,7 @@ def numeric_bayes(X: np.ndarray, y: np.ndarray, rows: np.ndarray, densities: Seq
 
 def nominal_bayes(X: np.ndarray, y: np.ndarray, rows: np.ndarray, _: object = None) -> np.ndarray:
     """Naive Bayes on dummies, from each value's share within each class, with Laplace's correction."""
-    members = np.eye(y.max() + 1)[y]
-    sizes = members.sum(axis=0)
-    shares = (X.T @ members + 1) / (sizes + 2)
-    return (rows @ np.log(shares) + np.log(sizes)).argmax(axis=1)[None]
+    return MultinomialNB().fit(X, y).predict(rows)[None]
 
 
 def radial_svm(X: np.ndarray, y: np.ndarray, rows: np.ndarray, costs: Sequence[float]) -> np.ndarray:
@@ -72,20 +71,23 @@ def radial_svm(X: np.ndarray, y: np.ndarray, rows: np.ndarray, costs: Sequence[f
 
 
 def knn(X: np.ndarray, y: np.ndarray, rows: np.ndarray, neighbours: Sequence[int]) -> np.ndarray:
-    """As in caret, all rows tied with the k-th nearest vote. A tied vote goes to the nearer neighbours."""
+    """As in caret, all rows tied with the k-th nearest vote, where scikit-learn's choice among them follows row order.
+
+    A tied vote goes to the nearer neighbours.
+    """
     distances = cdist(rows, X).round(9)
     reach = np.sort(distances, axis=1)[:, np.minimum(neighbours, len(y)) - 1]
     votes = (distances <= reach.T[:, :, None]) * (1 - 1e-6 * distances)
     return (votes @ np.eye(y.max() + 1)[y]).argmax(axis=2)
 
 
+class _FlooredCovariance:
+    def fit(self, X: np.ndarray) -> None:
+        self.covariance_ = np.cov(X.T, bias=True) + VARIANCE_FLOOR * np.eye(X.shape[1])
+
+
 def lda(X: np.ndarray, y: np.ndarray, rows: np.ndarray, _: object = None) -> np.ndarray:
-    members = np.eye(y.max() + 1)[y]
-    sizes = members.sum(axis=0)
-    means = members.T @ X / sizes[:, None]
-    within = X - means[y]
-    weights = np.linalg.solve(within.T @ within / len(y) + VARIANCE_FLOOR * np.eye(X.shape[1]), means.T)
-    return (rows @ weights - (means * weights.T).sum(axis=1) / 2 + np.log(sizes)).argmax(axis=1)[None]
+    return LinearDiscriminantAnalysis("lsqr", covariance_estimator=_FlooredCovariance()).fit(X, y).predict(rows)[None]
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,8 @@
 """Abu Zohair's (2019) key indicators: the columns that cluster with the outcome."""
 
-from typing import Self
-
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import cophenet, linkage
 from scipy.spatial.distance import squareform
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
-
-from smallcohort.errors import check_count
 
 
 def column_tree(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -34,27 +25,3 @@ def key_indicators(X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
     tree, distances = column_tree(np.column_stack([y, X[:, varying]]))
     to_outcome = slice(len(varying))  # the condensed form starts with the first column's distances
     return varying[np.lexsort((distances[to_outcome], cophenet(tree)[to_outcome]))[:count]]
-
-
-class DendrogramSelector(SelectorMixin, BaseEstimator):
-    """Keep the `n_features` numeric columns nearest to a numeric outcome in the dendrogram of all of them.
-
-    `indicators_` holds their positions, nearest first.
-    """
-
-    def __init__(self, n_features: int = 5) -> None:
-        self.n_features = n_features
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        rows, outcome = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
-        self.indicators_ = key_indicators(rows, outcome, check_count("n_features", self.n_features))
-        return self
-
-    def _get_support_mask(self) -> np.ndarray:
-        check_is_fitted(self)
-        return np.isin(np.arange(self.n_features_in_), self.indicators_)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags

@@ -83,18 +83,6 @@ class Protocol:
 
         return _out_of_fold(choose_and_predict, sample, None)
 
-    def paper_scores(self, sample: Sample) -> pd.DataFrame:
-        """The paper's way: one row for each model and encoding, at its most accurate setting."""
-        scores = self.candidates.join(
-            pd.DataFrame(paper_metrics(sample.y, row) for row in self.paper_predictions(sample))
-        )
-        return scores.loc[scores.groupby(["model", "encoding"], sort=False)["accuracy"].idxmax()]
-
-    def sound_scores(self, sample: Sample) -> pd.DataFrame:
-        """The sound way: one row for each model, and one for the choice among them all."""
-        predictions = zip(self.families, self.nested_predictions(sample), strict=True)
-        return pd.DataFrame({"model": model, **paper_metrics(sample.y, predicted)} for model, predicted in predictions)
-
     def winners(self, predictions: np.ndarray, y: np.ndarray) -> list[int]:
         """The most accurate candidate of each family. The first wins a tie."""
         accuracy = (predictions == y).mean(axis=1)
@@ -110,7 +98,7 @@ class Protocol:
     def _predict(self, encoded: dict[str, np.ndarray], y: np.ndarray, split: Split) -> np.ndarray:
         """Predicted classes, (candidates, test rows). The training rows may lack any class."""
         classes, codes = np.unique(y[split.train], return_inverse=True)
-        if len(classes) == 1 or not encoded["numeric"].shape[1]:
+        if len(classes) in (1, len(codes)) or not encoded["numeric"].shape[1]:  # nothing to learn from
             count = sum(len(learner.grid) for learner, _ in self._plan)
             return np.full((count, len(split.test)), classes[np.bincount(codes).argmax()])
         with config_context(assume_finite=True, skip_parameter_validation=True):  # checks cost more than these fits

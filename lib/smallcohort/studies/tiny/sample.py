@@ -35,6 +35,11 @@ class Sample(Short):
     def n_students(self) -> int:
         return len(np.unique(self.students))
 
+    @property
+    def room(self) -> int:
+        """The most students that can be drawn while a third are left to test on."""
+        return 2 * self.n_students // 3
+
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.X[rows], self.text, self.y[rows], self.students[rows])
 

@@ -11,7 +11,7 @@ from smallcohort.studies.transfer.rules import forest_rules
 MOST_ATTENDED_ROWS = 2000
 
 
-def rules(pipeline: Pipeline, data: Data, split: Split, count: int) -> pd.DataFrame:
+def scored_rules(pipeline: Pipeline, data: Data, split: Split, count: int) -> pd.DataFrame:
     """The forest's rules, chosen on the training rows, with an interval for their precision on the test rows."""
     train, test = split.train, split.test
     table = forest_rules(pipeline[-1], data.X.iloc[train], data.y[train], data.X.iloc[test], data.y[test], count)

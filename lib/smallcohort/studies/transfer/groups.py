@@ -1,4 +1,4 @@
-"""A training year group and a later one as a problem for the evaluation loop, and what differs between them."""
+"""A training year group and a later one as a problem for the evaluation loop."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +12,6 @@ from smallcohort.data.items import read_items
 from smallcohort.data.screening.identifiers import naming_columns
 from smallcohort.data.students import student_codes, tell_apart
 from smallcohort.errors import Unsuitable
-from smallcohort.evaluation.drift import band_counts, distance
 from smallcohort.evaluation.loop import Problem
 from smallcohort.evaluation.splits import Split, holdouts
 from smallcohort.studies.transfer.cleaning import FeatureCleaner
@@ -45,20 +44,6 @@ class YearGroups(Problem):
         """The student of each later row, numbered from 0."""
         return student_codes(self.students[self.split.test])
 
-    @property
-    def untested(self) -> int:
-        """How many rows have no answer at all, where there are items."""
-        return int(self.X[self.rates].isna().all(axis=1).sum()) if self.rates else 0
-
-    def mean_rates(self) -> pd.DataFrame:
-        """Each skill's mean rate in either group."""
-        rates = self.X[self.rates]
-        means = {
-            "training group": rates.iloc[self.split.train].mean(),
-            "later group": rates.iloc[self.split.test].mean(),
-        }
-        return pd.DataFrame(self.labels | {"skill": self.rates} | means)
-
     def total_alone(self) -> "YearGroups":
         """The same problem with the total score as its only feature."""
         return replace(self, X=pd.DataFrame({"Total score": self.total}))
@@ -66,30 +51,6 @@ class YearGroups(Problem):
     def with_seeds(self, count: int) -> "YearGroups":
         """The same split `count` times, each with its own seed for the models."""
         return replace(self, splits=[replace(self.split, seed=seed) for seed in range(count)])
-
-    def summary(self) -> dict[str, Any]:
-        train, test = self.split.train, self.split.test
-        return self.labels | {
-            "later group": "next year" if self.cohort.later else "random half",
-            "training rows": len(train),
-            "later rows": len(test),
-            "at risk, training": self.prevalence,
-            "at risk, later": self.y[test].mean(),
-            "features": self.X.shape[1],
-        }
-
-    def shifts(self) -> pd.DataFrame:
-        """For each feature, the total variation distance between the groups, and the later share of unseen values.
-
-        Numbers are compared in the training group's deciles, and a blank is a value like any other.
-        """
-        rows = []
-        for name, column in self.X.items():
-            counts = band_counts(column.iloc[self.split.train], column.iloc[self.split.test], parts=10)
-            unseen = counts["later"][counts["first"] == 0].sum() / len(self.split.test)
-            rows.append((name, distance(counts), 0.0 if pd.api.types.is_numeric_dtype(column) else unseen))
-        table = pd.DataFrame(rows, columns=["feature", "distance", "unseen"]).assign(**self.labels)
-        return table.sort_values("distance", ascending=False, kind="stable")
 
 
 def with_options(cohort: Cohort, **options: Any) -> Cohort:

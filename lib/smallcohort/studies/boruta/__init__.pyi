@@ -1,0 +1,9 @@
+from .learning import AtDefaults as AtDefaults
+from .learning import at_setting as at_setting
+from .learning import epoch_history as epoch_history
+from .learning import train_and_test as train_and_test
+from .learning import with_share_of_training as with_share_of_training
+from .ordinary import OrdinaryBoruta as OrdinaryBoruta
+from .selection import Banded as Banded
+from .selection import select as select
+from .selection import select_in_folds as select_in_folds

@@ -1,0 +1,17 @@
+from .cleaning import FeatureCleaner as FeatureCleaner
+from .forms import RATES as RATES
+from .forms import SAME as SAME
+from .forms import TOTAL as TOTAL
+from .forms import WHOLE as WHOLE
+from .forms import form_scores as form_scores
+from .groups import LEAST_PER_CLASS as LEAST_PER_CLASS
+from .groups import with_options as with_options
+from .groups import year_groups as year_groups
+from .later_scores import BALANCED as BALANCED
+from .later_scores import CORRECTED as CORRECTED
+from .later_scores import lead_over_seeds as lead_over_seeds
+from .later_scores import percentile_intervals as percentile_intervals
+from .later_scores import risk_on_scale as risk_on_scale
+from .later_scores import score_draws as score_draws
+from .views import feature_shares as feature_shares
+from .views import scored_rules as scored_rules
