@@ -61,7 +61,7 @@ def wide(folder: Path) -> Row:
         table = pd.DataFrame(random.normal(60, 12, (400, 1500)).round()).add_prefix("Task ")
         final = {} if seed else {"Final": (table.iloc[:, :10].mean(axis=1) + random.normal(0, 2, 400)).round()}
         table.join(pd.DataFrame(final)).to_csv(folder / f"{seed}.csv", index=False)
-    options = ["--current", folder / "1.csv", "--outcome", "Final", "--pass-mark", 57, "--out", folder / "report"]
+    options = ["--current", folder / "1.csv", "--outcome", "Final", "--pass-mark", 57, "--out", folder / "wide"]
     usage = run_command([PROGRAM, "assess", folder / "0.csv", *options])
     return Row("assess, 400 simulated students and 1,500 columns: time", usage.wall, "s")
 

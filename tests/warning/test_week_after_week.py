@@ -58,6 +58,14 @@ def test_a_new_list_for_an_old_day_loses_no_row_and_is_not_the_latest(root):
     ]
 
 
+def test_lists_keep_their_order_after_a_spreadsheet_rewrites_the_dates(root):
+    path = root / "report" / "history.csv"
+    text = path.read_text("utf-8").replace("2026-09-28", "28/09/2026").replace("2026-11-09", "09/11/2026")
+    path.write_text(text, "utf-8")
+    assert assess(root, 84) == 0
+    assert "Since the list of 09/11/2026" in (root / "report" / "report.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -121,10 +121,9 @@ def _is_list(rows: pd.DataFrame) -> bool:
 def _repeats(rows: pd.DataFrame, earlier: pd.DataFrame) -> bool:
     """Whether a list says nothing that the earlier one does not."""
     said = ["key", "day", "risk", "flagged", *rows[["name", "class"]].dropna(axis=1, how="all")]
-    now, before = (
-        each.assign(key=keys)[said].astype({"risk": float}).sort_values(said, ignore_index=True)
-        for each, keys in zip((rows, earlier), keys_of(rows, earlier), strict=False)
-    )
+    keys, earlier_keys, _ = keys_of(rows, earlier)
+    tables = rows.assign(key=keys), earlier.assign(key=earlier_keys)
+    now, before = (each[said].astype({"risk": float}).sort_values(said, ignore_index=True) for each in tables)
     return now.equals(before) and rows["student"].count() <= earlier["student"].count()
 
 
