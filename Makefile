@@ -4,13 +4,12 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(if $(filter .venv,$(VENV)),.venv/.ready)
 FORMAT ?= png
-INSTALL := $(BIN)/python -m pip install --quiet --prefer-binary --constraint constraints.txt --editable
 
 ifneq ($(wildcard ../shared/data),)
 export SMALLCOHORT_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: help demo all test figures lab site site-tools bench clean
+.PHONY: help demo all test figures lab site bench clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  make %-8s %s\n", $$1, $$2}' Makefile
@@ -21,7 +20,7 @@ demo: $(READY) ## Run every notebook on the simulated school, into build/demo/ (
 all: $(READY) ## Run every notebook on the public data, rewriting notebooks/, results/ and figures/
 	$(BIN)/smallcohort run $(ARGS)
 
-test: site-tools ## Lint, check types and run the tests (no download)
+test: $(READY) ## Lint, check types and run the tests (no download)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -31,10 +30,15 @@ test: site-tools ## Lint, check types and run the tests (no download)
 figures: $(READY) ## Redraw every figure from results/ (FORMAT=pdf for PDF)
 	$(BIN)/smallcohort figures --format $(FORMAT)
 
-lab: $(READY) ## Open the notebooks in JupyterLab
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab $(ARGS)
+lab: $(READY) ## Open copies of the notebooks in JupyterLab, in lab/, which git ignores
+	@mkdir -p lab/notebooks .cache && cp -R docs figures results lab/ && ln -sfn ../.cache lab/.cache
+	@for file in notebooks/*.ipynb; do \
+		test -e lab/$$file || cp $$file lab/$$file; \
+		cmp -s $$file lab/$$file || echo "Kept your lab/$$file. Delete it to get the published one."; \
+	done
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab --notebook-dir lab $(ARGS)
 
-site: site-tools ## Build the findings, the notebooks and the manual as web pages, in build/site/
+site: $(READY) ## Build the findings, the notebooks and the manual as web pages, in build/site/
 	$(BIN)/smallcohort site
 
 bench: $(READY) ## Run the benchmarks and print every ratio (ARGS=NAME for one, ARGS=saved to print the last)
@@ -43,12 +47,9 @@ bench: $(READY) ## Run the benchmarks and print every ratio (ARGS=NAME for one, 
 clean: ## Drop the cache and build/
 	rm -rf .cache build
 
-site-tools: $(READY)
-	@$(BIN)/python -c "import latex2mathml, myst_nb, sphinx_book_theme" 2>/dev/null || $(INSTALL) ".[site]"
-
 .venv/.ready: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "This needs Python 3.11 or newer. Name one: make PYTHON=python3.13 ..." or 0)'
 	$(PYTHON) -m venv .venv
-	$(INSTALL) ".[test]"
+	$(BIN)/python -m pip install --quiet --prefer-binary --constraint constraints.txt --editable ".[test,site]"
 	$(BIN)/python -m compileall -q lib
 	touch $@

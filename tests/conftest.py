@@ -10,7 +10,7 @@ from smallcohort.data import sources
 def one_core():
     """Tests run side by side, so each keeps to one core unless it asks for more."""
     os.environ["SMALLCOHORT_JOBS"] = "1"
-    for name in ("SMALLCOHORT_OUT", "SMALLCOHORT_SCHEDULER", "SMALLCOHORT_CACHE"):
+    for name in ("SMALLCOHORT_OUT", "SMALLCOHORT_SCHEDULER", "SMALLCOHORT_RUN"):
         os.environ.pop(name, None)
     with threadpool_limits(1):
         yield

@@ -1,10 +1,9 @@
 """Predicting student performance from small data."""
 
-import time
-
 import lazy_loader
 
-LOADED_AT = time.time()  # a source file edited later may differ from the code in memory
+from smallcohort import loaded as loaded  # first, so that it sees the files from which all the rest is imported
+
 OBJECTS_BETWEEN_COLLECTIONS = 100_000  # for the garbage collector, in processes that are ours
 
 # Each folder's public names stand in its `__init__.pyi`, and are imported on first use.

@@ -7,5 +7,4 @@ from .models.risk import RiskModel as RiskModel
 from .models.voting import WeightedVotingRegressor as WeightedVotingRegressor
 from .warning.early_warning import EarlyWarning as EarlyWarning
 
-LOADED_AT: float
 OBJECTS_BETWEEN_COLLECTIONS: int

@@ -1,6 +1,5 @@
 """Libraries that some machines lack: numba, JAX on Intel Macs, and XGBoost on a Mac without libomp."""
 
-import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from smallcohort.errors import MissingLibrary
+from smallcohort.settings import settings
 
 _REMEDIES = {
     "jax": "It has no build for Intel Macs. Elsewhere, run: pip install jax equinox optax",
@@ -58,7 +58,7 @@ def compiled(*, or_plain: bool = False, **options: Any) -> Callable[[Callable[..
 def _uncompiled(function: Callable[..., Any], allowed: bool) -> Callable[..., Any]:
     @wraps(function)
     def plain(*arguments: Any) -> Any:
-        if not allowed or os.environ.get("SMALLCOHORT_STAGE"):  # a notebook's hundreds of fits would take days
+        if not allowed or settings().out:  # a notebook's hundreds of fits would take days
             raise _missing("numba")
         _say_once("numba is missing, so this takes minutes in place of seconds. " + _REMEDIES["numba"])
         with np.errstate(over="ignore"):  # the random numbers rely on integers that wrap round

@@ -1,27 +1,11 @@
-"""Where the project's own files are, and where a run writes."""
+"""Where the project's own files are, and how to write one safely."""
 
-import os
 import uuid
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
 INSTALLED = (_PACKAGE / "bundled").is_dir()
 PROJECT = _PACKAGE / "bundled" if INSTALLED else _PACKAGE.parents[1]
-
-
-def output_folder() -> Path | None:
-    """The folder that holds `results/`, `figures/` and the cache: the one named, or else the one above `notebooks/`."""
-    if named := os.environ.get("SMALLCOHORT_OUT"):
-        return Path(named).resolve()
-    here = Path.cwd().resolve()
-    return here.parent if here.name == "notebooks" else None
-
-
-def cache_folder() -> Path | None:
-    """Where finished work is kept. The runner lends the project's cache to a trial run."""
-    if lent := os.environ.get("SMALLCOHORT_CACHE"):
-        return Path(lent)
-    return folder / ".cache" if (folder := output_folder()) else None
 
 
 def partial_path(path: Path) -> Path:

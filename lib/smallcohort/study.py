@@ -1,7 +1,6 @@
 """What a notebook uses to load its cohorts and to show and save its results."""
 
 import html
-import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -26,7 +25,8 @@ from smallcohort.evaluation.intervals import Estimate
 from smallcohort.evaluation.loop import Evaluation
 from smallcohort.folders import make_private
 from smallcohort.models.own import load_models
-from smallcohort.paths import PROJECT, cache_folder, hide_from_git, output_folder, write_atomically
+from smallcohort.paths import PROJECT, hide_from_git, write_atomically
+from smallcohort.settings import settings
 
 SCRATCH = "build/scratch"
 MOST_COLUMNS_SHOWN = 40
@@ -39,25 +39,23 @@ class Study:
     """
 
     def __init__(self, name: str, cohorts: Iterable[str | Path] = (), model_file: str | None = None) -> None:
-        folder = output_folder()
+        given = settings()
+        folder, stage = given.out, given.stage
         if folder is None:
             raise InputError("Open this notebook from its `notebooks` folder, or set SMALLCOHORT_OUT to a folder.")
         self.name, self.folder = name, folder
-        # The runner collects output aside, and moves it into place once the whole notebook has run.
-        stage = os.environ.get("SMALLCOHORT_STAGE")
-        own_file = model_file or os.environ.get("SMALLCOHORT_MODELS")
-        self.own_models = load_models(Path(own_file)) if own_file else []
+        self.own_models = load_models(Path(model_file)) if model_file else []
         self.cohorts = list(map(load_cohort, _within_reach([cohorts] if isinstance(cohorts, str | Path) else cohorts)))
         if len({cohort.name for cohort in self.cohorts}) < len(self.cohorts):
             raise InputError("Two cohorts have the same name, and their results would be mixed. Rename or drop one.")
         if any(cohort.private for cohort in self.cohorts):
-            if cache_folder() == PROJECT / ".cache" or (not stage and Path.cwd().resolve() == PROJECT / "notebooks"):
+            if given.cache == PROJECT / ".cache" or (not stage and Path.cwd().resolve() == PROJECT / "notebooks"):
                 raise InputError(
                     "Your own data would end up in files that git tracks. Run `smallcohort run --cohort FILE --out DIR`"
                     " and open the notebooks in DIR."
                 )
             make_private(folder)
-        self._results = Path(stage or folder / SCRATCH) / "results" / name
+        self._results = (stage or folder / SCRATCH) / "results" / name
         if not stage:
             hide_from_git(folder / SCRATCH)
             say(f"*Tables and figures go to `{SCRATCH}/`. Only `smallcohort run` writes `results/` and `figures/`.*")
@@ -151,7 +149,8 @@ class Study:
         recorded = pd.DataFrame(self._evidence.values())
         self.save("evidence", recorded)
         found = recorded[recorded["id"].isin(list(estimates))].merge(known.fillna({"where": "Our question"}), on="id")
-        show(found[["claim", "where", "measure", "measured", "low", "high"]], digits)
+        shown = _rendered(found[["claim", "where", "measure", "measured", "low", "high"]], digits)
+        display(shown, raw=True, metadata={"claims": list(estimates)})  # by which the last notebook links here
 
 
 def _within_reach(names: Iterable[str | Path]) -> list[str | Path]:
@@ -173,10 +172,7 @@ def say(text: str) -> None:
 
 def show(table: pd.DataFrame, digits: int = 3) -> None:
     """Show a whole table, without saving it."""
-    flat = _flat(table)
-    options = {"index": False, "na_rep": "", "float_format": lambda value: f"{value:.{digits}f}"}
-    page = re.sub(r">\s+<", "><", flat.to_html(border=0, justify="left", **options))
-    display({"text/html": page, "text/plain": flat.to_string(**options)}, raw=True)
+    display(_rendered(table, digits), raw=True)
 
 
 def listed(names: Iterable[Any], nothing: str = "none") -> str:
@@ -193,6 +189,13 @@ def span(values: Any, form: str = ".2f") -> str:
 def with_interval(mean: float, low: float, high: float, form: str = ".3f") -> str:
     """An estimate as prose: `0.012 (95% interval -0.004 to 0.028)`."""
     return format(Estimate(mean, low, high), form)
+
+
+def _rendered(table: pd.DataFrame, digits: int) -> dict[str, str]:
+    flat = _flat(table)
+    options = {"index": False, "na_rep": "", "float_format": lambda value: f"{value:.{digits}f}"}
+    page = re.sub(r">\s+<", "><", flat.to_html(border=0, justify="left", **options))
+    return {"text/html": page, "text/plain": flat.to_string(**options)}
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:

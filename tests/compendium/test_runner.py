@@ -14,20 +14,21 @@ from lab import run_cells
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from smallcohort import cli, study
+from smallcohort import cli, loaded, study
 from smallcohort.compendium import runner
 from smallcohort.compendium.figures import redraw
 from smallcohort.data import sources
 from smallcohort.data.builtin.school import students
 from smallcohort.errors import InputError
-from smallcohort.plots import charts, style
+from smallcohort.plots import charts
+from smallcohort.settings import Settings
 
 FIGURE = """
 import pandas as pd, sys
 from smallcohort.compute.parallel import compute
 from smallcohort.plots import charts
 from smallcohort.study import Study
-study = Study("01_tiny", cohorts)
+study = Study("01_tiny", cohorts, model_file)
 study.brief()
 squares = compute(pow, [(number, 2) for number in range(splits)])
 print("a warning", file=sys.stderr)
@@ -36,14 +37,21 @@ study.figure("squares", charts.bars, table, x="x", y="y", title="Squares")
 study.answer(f"{code!r} <b> {sys.prefix == prefix}")
 """
 SLOW = """
+from smallcohort.compute.parallel import compute
+from smallcohort.models.own import load_models
+from pathlib import Path
+[model] = load_models(Path(code) / "slow.py")
+compute(model.estimator, [(number, code) for number in range(4)])
+"""
+SLOW_WORK = """
 import time
 from pathlib import Path
-from smallcohort.compute.parallel import compute
+from smallcohort.models.model import Model
 def work(number, folder):
     (Path(folder) / f"started-{number}-{time.time_ns()}").touch()
     while number >= 2 and not (Path(folder) / "go").exists():
         time.sleep(0.05)
-compute(work, [(number, code) for number in range(4)])
+MODELS = [Model("Slow", work)]
 """
 
 
@@ -54,7 +62,7 @@ def project(tmp_path, monkeypatch):
     (tmp_path / "notebooks").mkdir()
 
     def write(*cells, code="007"):
-        values = f'cohorts = ["simulated"]\nsplits = 2\ncode = {code!r}\nprefix = {sys.prefix!r}'
+        values = f'cohorts = ["simulated"]\nsplits = 2\nmodel_file = None\ncode = {code!r}\nprefix = {sys.prefix!r}'
         parameters = nbformat.v4.new_code_cell(values, metadata={"tags": ["parameters"]})
         notebook = nbformat.v4.new_notebook(cells=[parameters, *map(nbformat.v4.new_code_cell, cells)])
         notebook.metadata.kernelspec = {"name": "no-such-kernel", "display_name": "Gone", "language": "python"}
@@ -91,9 +99,9 @@ def test_a_second_run_and_a_redraw_change_no_byte_and_a_failure_changes_nothing(
 
 def test_parameters_keep_their_type_and_a_mistyped_one_is_refused(project, tmp_path):
     source = project('assert code == "0042"')
-    runner.run_notebook(source, {"code": "0042"}, tmp_path / "out", {})
+    runner.run_notebook(source, {"code": "0042"}, Settings(tmp_path / "out", None))
     with pytest.raises(InputError, match="Did you mean 'splits'"):
-        runner.run_notebook(source, {"split": 3}, tmp_path / "out", {})
+        runner.run_notebook(source, {"split": 3}, Settings(tmp_path / "out", None))
 
 
 def test_a_users_cohort_is_skipped_where_unsuitable_and_kept_from_git(project, tmp_path, capsys):
@@ -136,6 +144,7 @@ def wait_until(condition):
 @pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL"])
 def test_a_stopped_run_leaves_no_process_and_resumes(project, tmp_path, stop):
     project(SLOW, code=str(tmp_path))
+    (tmp_path / "slow.py").write_text(SLOW_WORK)
     script = (
         "import pathlib, sys; from smallcohort import cli; from smallcohort.compendium import runner; "
         "runner.PROJECT = pathlib.Path.cwd(); "
@@ -259,7 +268,5 @@ def test_a_figure_is_drawn_again_only_when_something_about_it_changes(tmp_path, 
         return len(drawn)
 
     assert [times_drawn(), times_drawn(), times_drawn(2), times_drawn(title="Other")] == [1, 1, 2, 3]
-    with pyplot.rc_context({"axes.facecolor": "pink"}):
-        assert times_drawn() == 4
-    monkeypatch.setattr(style, "WIDTH", 7.0)
-    assert times_drawn() == 5
+    monkeypatch.setattr(loaded.SHOWING, "digest", "restyled")
+    assert times_drawn() == 4

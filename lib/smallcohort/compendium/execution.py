@@ -7,8 +7,7 @@ import sys
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +17,10 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
-from tqdm import tqdm
 
 from smallcohort import OBJECTS_BETWEEN_COLLECTIONS
 from smallcohort.errors import InputError, MissingLibrary, NotebookFailed, Unavailable, Unsuitable, suggestion
+from smallcohort.settings import Settings
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 _METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
@@ -39,16 +38,9 @@ def parameters_of(notebook: Path) -> dict[str, Any]:
     return values
 
 
-def execute(
-    source: Path,
-    parameters: Mapping[str, Any],
-    folder: Path,
-    environment: Mapping[str, str],
-    stop: threading.Event | None = None,
-) -> tuple[str, int, int]:
-    """Run a notebook for the output folder `folder`, and return it as text with nothing that varies between runs.
+def execute(source: Path, parameters: Mapping[str, Any], settings: Settings, stop: threading.Event | None) -> str:
+    """Run a notebook, and return it as text with nothing that varies between runs. Setting `stop` ends the kernel.
 
-    With the text come the numbers of results that it reused and computed. Setting `stop` ends the kernel.
     An `InputError` or `Unsuitable` raised in a cell is raised here as such; anything else as `NotebookFailed`.
     """
     known = parameters_of(source)
@@ -65,28 +57,25 @@ def execute(
             cell.outputs = []
 
     temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # Windows may hold a dying kernel's file
-    with temporary as scratch, _progress(source.stem, Path(scratch) / "status") as status:
-        # Only the notebook's code and the progress text pass through the temporary folder, never its output.
+    with temporary as scratch:
+        # Only the notebook's code passes through the temporary folder, never its output.
         nbformat.write(nbformat.from_dict(notebook), copy := Path(scratch) / source.name)
-        variables = {"SMALLCOHORT_OUT": str(folder), "SMALLCOHORT_PROGRESS": str(status), **environment}
         try:
             executed = papermill.execute_notebook(
                 str(copy),
                 None,
                 dict(parameters),
                 progress_bar=False,
-                kernel_manager_class=_manager(variables, Path(scratch), stop),
+                kernel_manager_class=_manager(settings.as_environment(), Path(scratch), stop),
                 shutdown_kernel="immediate",
             )
         except PapermillExecutionError as error:
             raise _explained(source, error) from None
         except DeadKernelError:
             raise NotebookFailed(f"The kernel of {source.stem} died. If memory ran out, try --jobs 1.") from None
-        tally = status.with_suffix(".tally")
-        counts = list(map(int, tally.read_text(encoding="utf-8").split())) if tally.exists() else []
     if any(cell.cell_type == "code" and cell.source and not cell.execution_count for cell in executed.cells):
         raise KeyboardInterrupt  # papermill returns what it has when it is interrupted
-    return nbformat.writes(_cleaned(executed)) + "\n", sum(counts[::2]), sum(counts[1::2])
+    return nbformat.writes(_cleaned(executed)) + "\n"
 
 
 def channel(folder: Path) -> dict[str, str]:
@@ -140,27 +129,3 @@ def _cleaned(notebook: Any) -> Any:
         if cell.cell_type == "code":
             cell.outputs = kept
     return notebook
-
-
-@contextmanager
-def _progress(name: str, status: Path) -> Iterator[Path]:
-    """Show the text that the kernel writes to `status`: on one line in a terminal, and now and then in a log."""
-    status.touch()
-    done, terminal = threading.Event(), sys.stderr.isatty()
-    line = tqdm(desc=name, bar_format="{desc} {elapsed} {unit}", unit="", leave=False, disable=not terminal)
-
-    def follow() -> None:
-        while not done.wait(0.3 if terminal else 30):
-            line.unit = status.read_text(encoding="utf-8", errors="replace")
-            line.refresh()
-            if not terminal and line.unit:
-                print(f"{name} {line.unit}", file=sys.stderr, flush=True)
-
-    follower = threading.Thread(target=follow, daemon=True)
-    follower.start()
-    try:
-        yield status
-    finally:
-        done.set()
-        follower.join()
-        line.close()

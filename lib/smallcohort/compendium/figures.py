@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib import rcParams
 
-from smallcohort.compute.cache import open_cache
-from smallcohort.compute.fingerprint import Fingerprinter
+from smallcohort import loaded
+from smallcohort.compute.cache import Cache
+from smallcohort.compute.keys import Keys
 from smallcohort.data.export import read_csv, text_columns, write_csv
 from smallcohort.errors import InputError
 from smallcohort.paths import write_atomically
 from smallcohort.plots.style import style
+from smallcohort.settings import settings
 
 _UNDATED: dict[str, dict[str, None]] = {"png": {"Software": None}, "pdf": {"CreationDate": None, "Producer": None}}
 
@@ -39,15 +40,16 @@ def save_figure(recipe_path: Path, draw: Callable[..., Any], table: pd.DataFrame
 
 
 def _redraw_if_changed(recipe_path: Path, draw: Callable[..., Any]) -> Path:
-    """The cache gives the image if its table, recipe, drawing code and matplotlib's settings are all as they were."""
+    """The cache gives the image if its table, recipe and drawing code are all as they were."""
     sources = [recipe_path.read_bytes(), recipe_path.with_suffix(".csv").read_bytes()]
-    settings = [repr(rcParams[name]) for name in rcParams if name != "backend"]
-    key, stored, target = Fingerprinter()((draw, redraw, sources, settings)), open_cache(), image_path(recipe_path)
-    with suppress(KeyError):
-        write_atomically(target, stored[key])
-        return target
+    key, folder, target = Keys(loaded.SHOWING)(draw, sources), settings().cache, image_path(recipe_path)
+    if key and folder:
+        with suppress(KeyError):
+            write_atomically(target, Cache(folder)[key])
+            return target
     redraw(recipe_path)
-    stored[key] = target.read_bytes()
+    if key and folder:
+        Cache(folder)[key] = target.read_bytes()
     return target
 
 

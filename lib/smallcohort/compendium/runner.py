@@ -1,7 +1,6 @@
 """Run the numbered notebooks, and put each one's output in place only when all of it has succeeded."""
 
 import json
-import os
 import re
 import shutil
 import sys
@@ -9,6 +8,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ from joblib import cpu_count
 from tqdm import tqdm
 
 from smallcohort.compendium.execution import execute, parameters_of
-from smallcohort.compendium.schedule import LANES, run_in_turn
+from smallcohort.compendium.schedule import run_in_turn
+from smallcohort.compute.progress import following, tally
 from smallcohort.data.roles import cohort_path, read_roles
 from smallcohort.data.sources import out_of_reach
 from smallcohort.errors import InputError, MissingLibrary, Unavailable, Unsuitable
@@ -30,6 +31,7 @@ from smallcohort.folders import (
     set_aside,
 )
 from smallcohort.paths import INSTALLED, PROJECT, write_atomically
+from smallcohort.settings import Settings
 
 # A notebook gets those of these that it declares.
 DEMO = {"cohorts": ["simulated"], "splits": 3, "simulated_size": 600, "simulated_years": 3, "lime_seeds": 2}
@@ -53,19 +55,15 @@ def run(
     """What `smallcohort run` does. Everything that can be checked is checked before the first notebook starts."""
     notebooks = find_notebooks(numbers)
     overrides: dict[str, Any] = (DEMO if demo else {}) | ({"splits": splits} if splits else {})
-    environment = {
-        "SMALLCOHORT_JOBS": str(jobs or ""),
-        "SMALLCOHORT_SCHEDULER": scheduler or "",
-        "SMALLCOHORT_CACHE": "",
-        "SMALLCOHORT_MODELS": _checked_models(model, notebooks) if model else "",
-    }
+    if model is not None:
+        overrides["model_file"] = _checked_models(model, notebooks)
     folder = _output_folder(out, demo, cohort)
-    trial = {"SMALLCOHORT_CACHE": str(PROJECT / ".cache")}
+    cache = folder / ".cache"  # a trial run shares the project's
     departure = "--model adds to the protocol" if model else ""
     if folder == PROJECT and (departure := departure or _departure(notebooks, splits, new_protocol)):
         if out is not None:
             raise InputError(f"{departure}, so the published results must stay as they are. Choose another --out.")
-        folder, environment = PROJECT / TRIAL, environment | trial
+        folder = PROJECT / TRIAL
         print(f"{departure}, so this run goes to {folder}. The published results stay as they are.", flush=True)
     if cohort is not None:
         overrides["cohorts"] = [_checked_cohort(cohort, folder)]
@@ -77,17 +75,16 @@ def run(
         with connect(scheduler):
             pass
 
-    def run_one(notebook: Path, stop: threading.Event) -> None:
+    def run_one(notebook: Path, cores: int, stop: threading.Event) -> None:
         declared = parameters_of(notebook)
         parameters = {name: value for name, value in overrides.items() if name in declared}
         if folder == PROJECT and (departure := _departure([notebook], None, new_protocol)):
             raise InputError(f"{departure}: it was saved during this run.")
+        settings = Settings(PROJECT / TRIAL if notebook in diverted else folder, cache, cores, scheduler)
         try:
+            outcome = run_notebook(notebook, parameters, settings, stop)
             if notebook in diverted:
-                outcome = run_notebook(notebook, parameters, PROJECT / TRIAL, environment | trial, stop)
                 outcome += f", into {TRIAL}/ since some of its data is missing"
-            else:
-                outcome = run_notebook(notebook, parameters, folder, environment, stop)
         except Unavailable:
             outcome = "skipped. None of its data could be downloaded."
         except MissingLibrary as reason:
@@ -101,7 +98,7 @@ def run(
         sys.stdout.flush()
 
     with locked(folder), locked(PROJECT / TRIAL) if diverted else nullcontext():
-        run_in_turn(notebooks, run_one, min(LANES, jobs or cpu_count()))
+        run_in_turn(notebooks, run_one, jobs or cpu_count())
     print(f"Notebooks, results and figures are in {folder}")
 
 
@@ -117,27 +114,23 @@ def find_notebooks(numbers: Sequence[str] = (), folder: Path | None = None) -> l
 
 
 def run_notebook(
-    source: Path,
-    parameters: Mapping[str, Any],
-    folder: Path,
-    environment: Mapping[str, str],
-    stop: threading.Event | None = None,
+    source: Path, parameters: Mapping[str, Any], settings: Settings, stop: threading.Event | None = None
 ) -> str:
-    """Execute a notebook, then replace its copy, results and figures under `folder`. A failure changes none."""
+    """Execute a notebook, then replace its copy, results and figures in the output folder. A failure changes none."""
+    folder = settings.out or PROJECT
     start, before, stage = time.monotonic(), source.read_bytes(), _stage(folder, source)
-    mirror = os.environ.get("SMALLCOHORT_DATA")
-    places = {"SMALLCOHORT_STAGE": str(stage), "SMALLCOHORT_DATA": str(Path(mirror).resolve()) if mirror else ""}
     protocol = _as_json(parameters_of(source) | dict(parameters))
     try:
         stage.mkdir(parents=True, exist_ok=True)
-        text, reused, computed = execute(source, parameters, folder, {**environment, **places}, stop)
+        with following(stage):
+            text = execute(source, parameters, replace(settings, stage=stage), stop)
         write_atomically(stage / "results" / source.stem / PROTOCOL, protocol.encode())
         saved_meanwhile = folder == PROJECT and source.read_bytes() != before
         kept = kept_notice([set_aside(source).name] if saved_meanwhile else []) + _install(source, text, folder)
+        done = f"done in {time.monotonic() - start:.0f} s{tally(stage)}"
     finally:
         shutil.rmtree(stage, ignore_errors=True)
-    tally = f" ({reused:,} results reused, {computed:,} computed)" * bool(reused + computed)
-    return f"done in {time.monotonic() - start:.0f} s{tally}{'.' * bool(kept)}{kept}"
+    return f"{done}.{kept}" if kept else done
 
 
 def _stage(folder: Path, source: Path) -> Path:
@@ -211,7 +204,7 @@ def _short_of_data(notebooks: Sequence[Path]) -> list[Path]:
 def _checked_models(path: Path, notebooks: Sequence[Path]) -> str:
     from smallcohort.models.own import load_models
 
-    taking = [notebook for notebook in find_notebooks() if "study.own_models" in notebook.read_text("utf-8")]
+    taking = [notebook for notebook in find_notebooks() if "model_file" in parameters_of(notebook)]
     if not set(taking) & set(notebooks):
         raise InputError(f"Only these notebooks take --model: {', '.join(each.name[:2] for each in taking)}.")
     load_models(path.resolve())

@@ -7,30 +7,29 @@ from pathlib import Path
 
 LANES = 2  # each more would cost a kernel's memory
 # Long work first, but 11 after others, or on a first run it would compile beside 02 what that is compiling.
-# With each come the notebooks whose fits it reuses. Any other waits for these, and runs alone.
-AFTER = {
-    "02": [], "06": ["02"], "04": [], "08": [], "11": [], "03": ["02"], "05": [], "07": [], "12": [], "09": [], "01": []
-}  # fmt: skip
+ORDER = ["02", "06", "04", "08", "11", "03", "05", "07", "12", "09", "01"]  # any other waits for these, and runs alone
+REUSES = {"03": "02", "06": "02"}
 
 
-def run_in_turn(notebooks: Sequence[Path], work: Callable[[Path, threading.Event], None], lanes: int) -> None:
-    """Call `work` for each notebook. After an error or Ctrl-C, the event tells the others to end."""
-    order = list(AFTER)
-    waiting = sorted(notebooks, key=lambda path: order.index(path.name[:2]) if path.name[:2] in order else len(order))
+def run_in_turn(notebooks: Sequence[Path], work: Callable[[Path, int, threading.Event], None], cores: int) -> None:
+    """Call `work` for each notebook, with its share of the cores. After an error or Ctrl-C, the event ends the rest."""
+    waiting = sorted(notebooks, key=lambda path: ORDER.index(path.name[:2]) if path.name[:2] in ORDER else len(ORDER))
     running: dict[Future[None], Path] = {}
-    stop = threading.Event()
+    lanes, stop = min(LANES, cores), threading.Event()
 
     def is_ready(notebook: Path) -> bool:
-        if notebook.name[:2] not in AFTER:
+        if notebook.name[:2] not in ORDER:
             return not running and notebook == waiting[0]
-        return not any(other.name[:2] in AFTER[notebook.name[:2]] for other in [*waiting, *running.values()])
+        return all(other.name[:2] != REUSES.get(notebook.name[:2]) for other in [*waiting, *running.values()])
 
     with ThreadPoolExecutor(lanes) as pool:
         try:
             while waiting or running:
-                while len(running) < lanes and (notebook := next(filter(is_ready, waiting), None)):
+                starting = list(filter(is_ready, waiting))[: lanes - len(running)]
+                side_by_side = len(running) + len(starting)
+                for notebook in starting:
                     waiting.remove(notebook)
-                    running[pool.submit(work, notebook, stop)] = notebook
+                    running[pool.submit(work, notebook, cores // side_by_side, stop)] = notebook
                 for ended in wait(running, 1, FIRST_COMPLETED).done:  # without a timeout, Windows ignores Ctrl-C
                     del running[ended]
                     ended.result()

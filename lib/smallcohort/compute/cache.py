@@ -1,4 +1,4 @@
-"""Finished work on disk, one file for each fingerprint."""
+"""Finished work on disk, one file for each key."""
 
 import pickle
 from hashlib import sha256
@@ -7,8 +7,7 @@ from typing import Any
 
 import cloudpickle
 
-from smallcohort.compute.sources import edited_while_running
-from smallcohort.paths import cache_folder, hide_from_git, write_atomically
+from smallcohort.paths import hide_from_git, write_atomically
 
 _CHECKSUM_BYTES = 32
 
@@ -40,9 +39,3 @@ class Cache:
 
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / key[2:]
-
-
-def open_cache() -> Cache | dict[str, Any]:
-    """The output folder's cache. Without one, or once the code was edited under a running kernel, nothing is kept."""
-    folder = None if edited_while_running() else cache_folder()
-    return Cache(folder) if folder else {}

@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from hashlib import sha256
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -16,6 +14,7 @@ from joblib import ParallelBackendBase, parallel_config
 from joblib.parallel import AutoBatchingMixin
 from threadpoolctl import threadpool_limits
 
+from smallcohort import loaded
 from smallcohort.errors import InputError
 
 CONNECT_SECONDS = 3
@@ -91,13 +90,15 @@ class _Backend(AutoBatchingMixin, ParallelBackendBase):
             raise InputError("The scheduler went away. Finished work is kept: run again to resume.") from error
 
 
-@cache
 def installation() -> dict[str, str]:
     """What a worker must share with the client, whose cache files every result under its own code and versions."""
-    package = Path(__file__).parents[1]
-    sources = sorted(path.read_text(encoding="utf-8") for path in package.rglob("*.py"))
-    code = sha256("".join(sources).encode()).hexdigest()[:12]
-    return {"smallcohort": code} | {name: metadata.version(name) for name in _LIBRARIES}
+    code = loaded.COMPUTING.digest[:12] if loaded.COMPUTING.is_current() else "with code that was edited while it ran"
+    return {"smallcohort": code} | _versions()
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in _LIBRARIES}
 
 
 def _run(task: bytes, expected: dict[str, str]) -> Any:

@@ -4,61 +4,48 @@ import gc
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
-from functools import cache
-from pathlib import Path
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
-from joblib.externals.loky import process_executor
 from threadpoolctl import threadpool_limits
 
 from smallcohort import OBJECTS_BETWEEN_COLLECTIONS
-from smallcohort.compute.cache import open_cache
-from smallcohort.compute.fingerprint import Fingerprinter, live_state
-from smallcohort.compute.progress import Progress, reporting_compilation
+from smallcohort.compute.cache import Cache
+from smallcohort.compute.keys import Keys
+from smallcohort.compute.progress import progress
+from smallcohort.settings import settings
 
-_SECONDS_BETWEEN_NOTEBOOKS = 2
-States = tuple[tuple[str, str], ...]
-
-
-class _OtherState(Exception):
-    """A worker imports modules afresh, and so lacks what a notebook has set in one."""
+warnings.filterwarnings("ignore", "A worker stopped while some jobs")  # loky replaces one that grows, as JAX makes it
 
 
 def compute(function: Callable[..., Any], tasks: Iterable[Sequence[Any]], label: str = "Computing") -> list[Any]:
     """`function(*task)` for each task, in order. Each result is stored as it arrives, so a stopped run resumes.
 
-    Results are cached under the output folder; without one (see `paths.output_folder`) nothing is stored. Nor is
-    anything once the code has been edited under a running kernel, where a key might not describe the code that runs.
+    Nothing is stored without an output folder, or for a task that has no key (see `Keys`).
     """
-    fingerprint = Fingerprinter()
-    keyed = [(fingerprint((function, tuple(task))), task) for task in tasks]
-    stored, results = open_cache(), {}
-    for key, _ in keyed:
-        with suppress(KeyError):
-            results[key] = stored[key]
-    pending = {key: task for key, task in keyed if key not in results}
+    given, key_of = settings(), Keys()
+    stored = Cache(given.cache) if given.cache else None
+    tasks = list(tasks)
+    keys = [key_of(function, *task) if stored else None for task in tasks]
+    results: dict[int, Any] = {}
+    for place, key in enumerate(keys):
+        if stored and key:
+            with suppress(KeyError):
+                results[place] = stored[key]
+    pending = [place for place in range(len(tasks)) if place not in results]
 
-    def run(backend: Callable[[int], AbstractContextManager[Any]], states: States) -> None:
-        while waiting := [key for key in pending if key not in results]:
-            keys = _at_this_share(waiting)
-            calls = (delayed(_call)(key, function, pending[key], states, progress.flag) for key in keys)
-            with backend(len(waiting)):
-                for key, result in Parallel(return_as="generator_unordered")(calls):
-                    stored[key] = results[key] = result
-                    progress.advance()
-
-    with Progress(label, len(pending), reused=len(results)) as progress:
-        try:
-            run(_backend, tuple(fingerprint.states.items()))
-        except _OtherState as changed:
-            progress.label += f" on one core, as {changed} was changed here"
-            run(lambda _: _workers(1), ())
-    return [results[key] for key, _ in keyed]
+    with progress(label, len(pending), len(results), given.stage) as advance, _backend(len(pending)):
+        calls = (delayed(_call)(place, function, tasks[place]) for place in pending)
+        for place, result in Parallel(return_as="generator_unordered")(calls):
+            results[place] = result
+            if stored and (key := keys[place]) and key_of.still_hold():
+                stored[key] = result
+            advance()
+    return [results[place] for place in range(len(tasks))]
 
 
 def compute_one(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -66,46 +53,21 @@ def compute_one(function: Callable[..., Any], *arguments: Any) -> Any:
     return compute(function, [arguments])[0]
 
 
-def on_this_machine(function: Callable[..., Any], tasks: Sequence[Sequence[Any]], jobs: int) -> list[Any]:
-    """`function(*task)` for each task, in up to `jobs` threads, with nothing stored and nothing sent to a cluster."""
-    with _workers(1), ThreadPoolExecutor(min(jobs, _cores())) as pool:
-        return list(pool.map(lambda task: function(*task), tasks))
-
-
 def in_workers(function: Callable[..., Any], tasks: Sequence[Sequence[Any]]) -> list[Any]:
-    """The same in a process for each core, for work that holds Python's lock."""
-    with _workers(_cores()):
+    """`function(*task)` for each task, on this machine's cores, with nothing stored."""
+    with _workers(settings().jobs or cpu_count()):
         return Parallel()(delayed(function)(*task) for task in tasks)
 
 
-def _cores() -> int:
-    """The cores for this process. Notebooks that run side by side share them."""
-    return max(1, int(os.environ.get("SMALLCOHORT_JOBS") or cpu_count()) // _notebooks())
-
-
-def _notebooks() -> int:
-    """How many are running, each with a folder on the stage."""
-    stage = os.environ.get("SMALLCOHORT_STAGE")
-    return max(1, len(list(Path(stage).parent.glob("*")))) if stage else 1
-
-
-def _at_this_share(keys: list[str]) -> Iterator[str]:
-    """The keys, until a notebook beside this one ends and none follows. The rest can then have its cores too."""
-    beside = _notebooks()
-    for key in keys:
-        yield key
-        if _notebooks() < beside:
-            changed = Path(os.environ["SMALLCOHORT_STAGE"]).parent.stat().st_mtime
-            if time.time() - changed > _SECONDS_BETWEEN_NOTEBOOKS:
-                return
-
-
 def _backend(tasks: int) -> AbstractContextManager[Any]:
-    if scheduler := os.environ.get("SMALLCOHORT_SCHEDULER"):
+    given = settings()
+    if not tasks:
+        return nullcontext()
+    if given.scheduler:
         from smallcohort.compute.cluster import connect
 
-        return connect(scheduler)
-    return _workers(_cores() if tasks > 1 else 1)
+        return connect(given.scheduler)
+    return _workers(given.jobs or cpu_count())
 
 
 def _workers(jobs: int) -> AbstractContextManager[Any]:
@@ -116,30 +78,12 @@ def _workers(jobs: int) -> AbstractContextManager[Any]:
     return parallel_config("loky", n_jobs=jobs, **options)
 
 
-def _call(key: str, function: Callable[..., Any], task: Sequence[Any], states: States, flag: str) -> tuple[str, Any]:
-    _check(states)
-    with reporting_compilation(flag):
-        return key, function(*task)
-
-
-@cache
-def _check(states: States) -> None:
-    for module, state in states:
-        with suppress(ImportError):
-            if live_state(module) == state:
-                continue
-        raise _OtherState(module)
+def _call(place: int, function: Callable[..., Any], task: Sequence[Any]) -> tuple[int, Any]:
+    return place, function(*task)
 
 
 def _start_worker(parent_id: int) -> None:
-    # loky restarts a worker that grows by 300 MB, taking it for a leak. Importing JAX does that.
-    process_executor._MAX_MEMORY_LEAK_SIZE = 2 * 10**9
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    exit_with(parent_id)
-
-
-def exit_with(parent_id: int) -> None:
-    """End this process when another ends, even if that one is killed and cannot tell us."""
+    """A worker ends when its parent does, even if that one is killed and cannot tell it."""
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):
@@ -148,4 +92,5 @@ def exit_with(parent_id: int) -> None:
                 time.sleep(0.5)
         os._exit(1)
 
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     threading.Thread(target=watch, daemon=True).start()

@@ -1,102 +1,70 @@
-"""A progress line with what was reused and the time left, shown where someone is watching."""
+"""A progress line, shown where someone is watching: in a notebook, or in the runner's terminal."""
 
-import os
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from time import monotonic
-from typing import Any, Self
+from types import SimpleNamespace
 
 from tqdm import tqdm
 
-_SECONDS_BETWEEN_UPDATES = 0.5
-_SECONDS_TO_SETTLE = 4  # the first tasks also import libraries and load compiled code
-_SECONDS_TO_JUDGE = 3
-
-
-class Progress:
-    """Call `advance` as each of `total` tasks ends. A worker that is compiling keeps a file in the folder `flag`."""
-
-    def __init__(self, label: str, total: int, reused: int = 0) -> None:
-        self.label, self.total, self.reused, self.done = label, total, reused, 0
-        self._steady_from: float | None = None  # when the pace can be trusted, and how many were done by then
-        self._done_by_then = 0
-
-    def __enter__(self) -> Self:
-        self._show, self._ended = _display(), threading.Event()
-        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        self.flag = self._folder.name
-        self._follower = threading.Thread(target=self._follow, daemon=True)
-        self._follower.start()
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._ended.set()
-        self._follower.join()
-        self._folder.cleanup()
-        self._show(f"{self.label}: {self.reused:,} reused, {self.done:,} computed", True)
-        if status := os.environ.get("SMALLCOHORT_PROGRESS"):
-            with Path(status).with_suffix(".tally").open("a", encoding="utf-8") as tally:
-                tally.write(f"{self.reused} {self.done}\n")
-
-    def advance(self) -> None:
-        self.done += 1
-
-    def line(self, now: float, compiling: bool) -> str:
-        """The text to show. The time left comes from the pace since compiling ended and the workers warmed up."""
-        if compiling or self._steady_from is None or not self.done:
-            self._steady_from = now + _SECONDS_TO_SETTLE
-        if now <= self._steady_from:
-            self._done_by_then = self.done
-        seconds, finished = now - self._steady_from, self.done - self._done_by_then
-        state = "compiling, which happens once" if compiling else "working" if self.done else "starting"
-        if finished and seconds >= _SECONDS_TO_JUDGE:
-            state = f"{tqdm.format_interval((self.total - self.done) * seconds / finished)} left"
-        bar = tqdm.format_meter(self.done, self.total, 0, bar_format="|{bar:12}| {n}/{total}")
-        return f"{self.label} {bar}, {self.reused:,} reused, {state}"
-
-    def _follow(self) -> None:
-        while not self._ended.wait(_SECONDS_BETWEEN_UPDATES):
-            self._show(self.line(monotonic(), any(Path(self.flag).iterdir())), False)
+# In a notebook's stage: its latest line, and the numbers of results that each call reused and computed.
+_STATUS, _TALLY = "status.txt", "tally.txt"
 
 
 @contextmanager
-def reporting_compilation(flag: str) -> Iterator[None]:
-    """In a worker: keep a file in the folder `flag` while numba compiles. Another machine has no such folder."""
-    if "numba" not in sys.modules:
+def progress(label: str, total: int, reused: int, stage: Path | None) -> Iterator[Callable[[], object]]:
+    """Gives the function to call as each of `total` tasks ends."""
+    show = _display(stage)
+    line = SimpleNamespace(write=lambda text: text.strip() and show(text.strip()))
+    form = f"{{desc}} |{{bar:12}}| {{n}}/{{total}}, {reused:,} reused, {{remaining}} left"
+    with tqdm(desc=label, total=total, file=line, bar_format=form, mininterval=0.5, smoothing=0.1) as bar:
+        yield bar.update
+    show("" if stage else f"{label}: {reused:,} reused, {total:,} computed")
+    if stage:
+        with (stage / _TALLY).open("a", encoding="utf-8") as record:
+            record.write(f"{reused} {total}\n")
+
+
+@contextmanager
+def following(stage: Path) -> Iterator[None]:
+    """In the runner: show a notebook's progress, on one line in a terminal, and now and then in a log."""
+    (stage / _STATUS).touch()
+    done, terminal = threading.Event(), sys.stderr.isatty()
+    line = tqdm(desc=stage.name, bar_format="{desc} {elapsed} {unit}", unit="", leave=False, disable=not terminal)
+
+    def follow() -> None:
+        while not done.wait(0.3 if terminal else 30):
+            line.unit = (stage / _STATUS).read_text(encoding="utf-8", errors="replace")
+            line.refresh()
+            if not terminal and line.unit:
+                print(f"{stage.name} {line.unit}", file=sys.stderr, flush=True)
+
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    try:
         yield
-        return
-    from numba.core import event
-
-    marker = Path(flag) / str(os.getpid())
-
-    class Listener(event.Listener):
-        depth = 0  # one function's compilation includes that of those it calls
-
-        def on_start(self, started: Any) -> None:
-            self.depth += 1
-            with suppress(OSError):
-                marker.touch()
-
-        def on_end(self, ended: Any) -> None:
-            self.depth -= 1
-            if not self.depth:
-                marker.unlink(missing_ok=True)
-
-    with event.install_listener("numba:compile", Listener()):
-        yield
+    finally:
+        done.set()
+        follower.join()
+        line.close()
 
 
-def _display() -> Callable[[str, bool], object]:
-    """A function of the text, and of whether it is the last."""
-    if status := os.environ.get("SMALLCOHORT_PROGRESS"):  # the runner shows this file's text in the terminal
-        return lambda text, last: Path(status).write_text("" if last else text, encoding="utf-8")
+def tally(stage: Path) -> str:
+    """How many results a notebook reused and computed, in brackets."""
+    if not (stage / _TALLY).exists():
+        return ""
+    counts = list(map(int, (stage / _TALLY).read_text(encoding="utf-8").split()))
+    return f" ({sum(counts[::2]):,} results reused, {sum(counts[1::2]):,} computed)"
+
+
+def _display(stage: Path | None) -> Callable[[str], object]:
+    if stage:
+        return lambda text: (stage / _STATUS).write_text(text, encoding="utf-8")
     if "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
         from IPython.display import display
 
         handle = display({}, raw=True, display_id=True)
-        return lambda text, last: handle.update({"text/plain": text}, raw=True)
-    return lambda text, last: None
+        return lambda text: handle.update({"text/plain": text}, raw=True)
+    return lambda text: None

@@ -54,7 +54,7 @@ def scorecard(folder: Path, questions: bool = False) -> pd.DataFrame:
     claims = statements().merge(evidence, how="left", on="id", validate="one_to_one")
     claims = claims[claims["where"].isna() == questions].astype(dict.fromkeys(_MEASURED, float))
     own_files = reference_table("papers").set_index("paper")["own_files"].fillna("")
-    cells, rows = _code_cells(folder), []
+    links, rows = _evidence_links(folder), []
     for claim in claims.itertuples():
         own, measured = own_files.get(claim.paper, ""), not np.isnan(claim.measured)
         stand_in = not set(claim.files.split("; ")) <= set(own.split("; ")) if measured else not own
@@ -69,21 +69,22 @@ def scorecard(folder: Path, questions: bool = False) -> pd.DataFrame:
                 "verdict": NOT_TESTABLE if kind == NUMBER and stand_in else judged,
                 "data": "not measured" if not measured else "stand-in" if stand_in else "the paper's",
                 "holds_if": tests.get(claim.rule, f"{claim.rule} {claim.threshold:g}"),
-                "evidence": next((link for link, code in cells.items() if measured and f'"{claim.id}"' in code), None),
+                "evidence": links.get(claim.id) if measured else None,
             }
         )
     return claims.reset_index(drop=True).join(pd.DataFrame(rows))[_COLUMNS]
 
 
-def _code_cells(folder: Path) -> dict[str, str]:
-    """The source of each cell that records evidence, under its address from the notebooks' folder."""
-    return {
-        f"{path.name}#cell-id={cell.get('id')}": source
-        for path in sorted(folder.glob("notebooks/[0-9][0-9]_*.ipynb"))
-        if (folder / "results" / path.stem).is_dir()
-        for cell in json.loads(path.read_text("utf-8"))["cells"]
-        if "study.claims(" in (source := "".join(cell["source"])) or "study.evidence(" in source
-    }
+def _evidence_links(folder: Path) -> dict[str, str]:
+    """For each claim, the address of the cell whose output `Study.claims` labelled with it."""
+    links = {}
+    for results in sorted(folder.glob("results/*")):
+        notebook = folder / "notebooks" / f"{results.name}.ipynb"
+        for cell in json.loads(notebook.read_text("utf-8"))["cells"] if notebook.is_file() else ():
+            for output in cell.get("outputs", []):
+                for claim in output.get("metadata", {}).get("claims", []):
+                    links[claim] = f"{notebook.name}#cell-id={cell['id']}"
+    return links
 
 
 def counterparts(folder: Path) -> pd.DataFrame:

@@ -1,40 +1,55 @@
 """A researcher's own models, from the `MODELS` of a Python file."""
 
-import ast
 import sys
 import traceback
-from dataclasses import dataclass, fields
-from hashlib import sha256
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
+import cloudpickle
+
+from smallcohort import loaded
 from smallcohort.errors import InputError
 from smallcohort.models.model import Model
+
+_MODULE = "own_models_file"
 
 
 @dataclass(frozen=True, repr=False)
 class OwnModel(Model):
-    """A model that may fail without stopping a run. `digest`, that of its file, is part of its key in the cache."""
-
-    digest: str = ""
+    """A model that may fail without stopping a run."""
 
 
 def load_models(path: Path) -> list[Model]:
-    """Run the file, without any `if __name__ == "__main__"` part. It may import its neighbours."""
-    # Under this name its classes travel to the workers by value, as a notebook's do.
-    names: dict[str, Any] = {"__name__": "__main__", "__file__": str(path)}
+    """Import the file afresh. It may import its neighbours: the modules and packages in its folder."""
+    path = path.resolve()
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}.")
+    packages = [marker.parent for marker in path.parent.glob("*/__init__.py")]
+    inside = [file for package in packages for file in package.rglob("*.py")]
+    code = loaded.Snapshot({path, *path.parent.glob("*.py"), *path.parent.glob("*/*.py"), *inside})
+    for name in _modules_from(code):
+        del sys.modules[name]
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    module.__file__ = str(path)
     try:
-        tree = ast.parse(source := path.read_bytes(), path.name)
-        tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if __name__ == '__main__'")]
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        exec(compile(tree, path.name, "exec"), names)
+        exec(compile(path.read_bytes(), path.name, "exec"), vars(module))
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path.name]
         place = f", line {lines[-1]}" if lines else ""
         raise InputError(f"Cannot load {path.name}{place}: {type(error).__name__}: {error}") from error
-    models = names.get("MODELS")
+    for name in _modules_from(code):
+        loaded.OWN[name] = code
+        cloudpickle.register_pickle_by_value(sys.modules[name])  # a worker need not have the files
+    models = getattr(module, "MODELS", None)
     if not isinstance(models, list | tuple) or not models or not all(isinstance(each, Model) for each in models):
         raise InputError(f'{path.name} needs a list such as MODELS = [Model("Mine", estimator)].')
-    digest = sha256(source).hexdigest()
-    return [OwnModel(**{key.name: getattr(each, key.name) for key in fields(Model)}, digest=digest) for each in models]
+    return [OwnModel(**vars(each)) for each in models]
+
+
+def _modules_from(code: loaded.Snapshot) -> list[str]:
+    files = set(code.files) - {*loaded.COMPUTING.files, *loaded.SHOWING.files}
+    modules = [(name, vars(module)) for name, module in sys.modules.items() if isinstance(module, ModuleType)]
+    return [name for name, contents in modules if contents.get("__file__") in files and name != "__main__"]
