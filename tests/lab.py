@@ -1,5 +1,6 @@
 """Running a notebook as JupyterLab does: in its own folder, under a stock kernel, without the runner."""
 
+import ast
 import os
 from copy import deepcopy
 from pathlib import Path
@@ -20,6 +21,14 @@ def opened(number, **parameters):
     [cell] = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
     cell.source += "".join(f"\n{name} = {value!r}" for name, value in (DEMO | {"splits": 2} | parameters).items())
     return notebook
+
+
+def defined_in(number, name):
+    """A function that a notebook defines, beside that notebook's imports and parameters."""
+    imports, parameters, *cells = [cell.source for cell in opened(number).cells if cell.cell_type == "code"]
+    nodes = [node for cell in cells for node in ast.parse(cell).body if isinstance(node, ast.FunctionDef)]
+    exec("\n".join([imports, parameters, *map(ast.unparse, nodes)]), names := {})
+    return names[name]
 
 
 def run_cells(cells, folder, **variables):

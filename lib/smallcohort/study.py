@@ -3,7 +3,7 @@
 import html
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,12 @@ from smallcohort.data.export import write_csv
 from smallcohort.data.profile import invented_students
 from smallcohort.data.reading.columns import as_text
 from smallcohort.data.roles import cohort_path, read_roles
-from smallcohort.data.screening.artefacts import without_artefacts
+from smallcohort.data.screening.artefacts import artefacts, without_artefacts
 from smallcohort.data.sources import out_of_reach
 from smallcohort.errors import InputError, Unavailable, suggestion
 from smallcohort.evaluation.claims import statements
 from smallcohort.evaluation.intervals import Estimate
-from smallcohort.evaluation.loop import Evaluation
+from smallcohort.evaluation.loop import Evaluation, Problem
 from smallcohort.folders import make_private
 from smallcohort.models.own import load_models
 from smallcohort.paths import PROJECT, hide_from_git, write_atomically
@@ -38,14 +38,17 @@ class Study:
     Only `smallcohort run` writes those. Anywhere else, such as in JupyterLab, output goes to `build/scratch/`.
     """
 
-    def __init__(self, name: str, cohorts: Iterable[str | Path] = (), model_file: str | None = None) -> None:
+    def __init__(self, name: str, cohorts: Sequence[str | Path] | None = None, model_file: str | None = None) -> None:
         given = settings()
         folder, stage = given.out, given.stage
         if folder is None:
             raise InputError("Open this notebook from its `notebooks` folder, or set SMALLCOHORT_OUT to a folder.")
         self.name, self.folder = name, folder
         self.own_models = load_models(Path(model_file)) if model_file else []
-        self.cohorts = list(map(load_cohort, _within_reach([cohorts] if isinstance(cohorts, str | Path) else cohorts)))
+        names = [cohorts] if isinstance(cohorts, str | Path) else cohorts
+        if names is not None and not names:
+            raise InputError("cohorts must name at least one cohort.")
+        self.cohorts = list(map(load_cohort, _within_reach(names or [])))
         if len({cohort.name for cohort in self.cohorts}) < len(self.cohorts):
             raise InputError("Two cohorts have the same name, and their results would be mixed. Rename or drop one.")
         if any(cohort.private for cohort in self.cohorts):
@@ -77,6 +80,11 @@ class Study:
         if gone := [f"{a.label(name)} in {a.name}" for a, b in pairs for name in a.features if name not in b.features]:
             say(f"Left out as a recording artefact (see notebook 01): {listed(gone)}.")
         return self.cohorts
+
+    def without_artefacts(self, problems: Iterable[Problem]) -> list[Problem]:
+        """For a study that runs both ways: its problems on the same splits, without those columns."""
+        found = {cohort.name: artefacts(cohort) for cohort in self.cohorts}
+        return [problem.without(found[problem.labels["cohort"]]) for problem in problems]
 
     def report_failures(self, run: Evaluation) -> None:
         """Name each of `own_models` that raised an error in a run, here and in the terminal."""
@@ -136,6 +144,8 @@ class Study:
 
         The keys are ids in `data/published.csv` or `data/questions.csv`. `cohorts` defaults to the study's.
         """
+        if not estimates:
+            return
         known, cohorts = statements(), list(self.cohorts if cohorts is None else cohorts)
         source = {
             "cohorts": "; ".join(dict.fromkeys(cohort.name for cohort in cohorts)),

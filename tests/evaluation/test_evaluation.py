@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lab import defined_in
 from scipy import stats
 from sklearn import metrics as peer
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -21,13 +22,12 @@ from smallcohort.evaluation import compare, drift, intervals, metrics
 from smallcohort.evaluation.loop import Problem, evaluate
 from smallcohort.evaluation.scenarios import scenarios
 from smallcohort.evaluation.search import fit_setting, search
-from smallcohort.evaluation.splits import folds, holdouts, leave_one_out
+from smallcohort.evaluation.splits import cross_predict, folds, holdouts, leave_one_out
 from smallcohort.explain.importance import importances
 from smallcohort.models import benchmark_paper as paper
 from smallcohort.models.model import Model, response
 from smallcohort.plots.style import COLOURS, colours
 from smallcohort.studies.benchmark import rankings
-from smallcohort.studies.benchmark.relabelling import with_shuffled_labels, with_training_average
 
 SCHOOL = load_cohort("simulated", size=160)
 PASS, AVERAGE = scenarios([SCHOOL])
@@ -81,13 +81,15 @@ def test_the_training_average_ignores_test_rows():
     problem = AVERAGE.problem(1)
     grade = np.array(problem.grade)
     grade[problem.splits[0].test] = 1000
-    [sound] = with_training_average(replace(problem, grade=grade, y=grade < grade.mean()))
-    assert sound.pass_mark == grade[problem.splits[0].train].mean()
+    tampered = replace(problem, grade=pd.Series(grade), y=grade < grade.mean())
+    sound = defined_in("02", "with_training_average")(tampered, 0)
+    assert sound.pass_mark == pytest.approx(grade[problem.splits[0].train].mean())
 
 
 def test_shuffling_keeps_each_parts_class_counts():
     problem = PASS.problem(2)
-    for shuffled, split in zip(with_shuffled_labels(problem), problem.splits, strict=True):
+    for number, split in enumerate(problem.splits):
+        shuffled = defined_in("06", "shuffled")(problem, number)
         assert (shuffled.data.y != problem.data.y).any()
         assert shuffled.data.y[split.test].sum() == problem.data.y[split.test].sum()
 
@@ -95,11 +97,11 @@ def test_shuffling_keeps_each_parts_class_counts():
 def test_every_importance_method_ranks_a_term_grade_high():
     # Without the 24-valued column: eSPA+ is drawn to rare categories whatever the outcome, as notebook 06 shows.
     run = evaluate(
-        scenarios([load_cohort("simulated")])[1].problem(2, without=["Class"]),
+        scenarios([load_cohort("simulated")])[1].problem(2).without(["Class"]),
         [paper.ESPA, paper.FOREST, paper.NETWORK, paper.SVM],
     )
     ranks = rankings.ranked(run.inspect(importances), [SCHOOL], 0.001)
-    best = rankings.top_five(rankings.profile(ranks), 0.001).iloc[0]
+    best = rankings.profile(ranks).sort_values("mean").groupby("method")["feature"].last()
     assert len(best) == 6
     assert set(best) <= set(SCHOOL.earlier_grades)
     pairs = rankings.agreement(ranks)
@@ -246,3 +248,12 @@ def test_a_table_edited_in_place_is_read_again(monkeypatch):
     assert evaluate(problem, [paper.LASSO]).scores["auc"].item() == 1
     problem.X["mark"] = 0.0
     assert evaluate(problem, [paper.LASSO]).scores["auc"].item() == 0.5
+
+
+def test_cross_predict_puts_rows_in_order_and_averages_repeats():
+    y = np.arange(20) % 2
+    for repeats in 1, 3:
+        splits = folds(y, 4, repeats)
+        found = cross_predict(lambda split: np.c_[split.test, -split.test], splits)
+        assert found.tolist() == [[n, -n] for n in range(20)]
+    assert cross_predict(lambda split: np.full(len(split.test), split.seed // 4), splits).tolist() == [1] * 20

@@ -19,7 +19,7 @@ def progress(label: str, total: int, reused: int, stage: Path | None) -> Iterato
     show = _display(stage)
     line = SimpleNamespace(write=lambda text: text.strip() and show(text.strip()))
     form = f"{{desc}} |{{bar:12}}| {{n}}/{{total}}, {reused:,} reused, {{remaining}} left"
-    with tqdm(desc=label, total=total, file=line, bar_format=form, mininterval=0.5, smoothing=0.1) as bar:
+    with tqdm(desc=label, total=total, file=line, bar_format=form, ascii=False, mininterval=0.5) as bar:
         yield bar.update
     show("" if stage else f"{label}: {reused:,} reused, {total:,} computed")
     if stage:

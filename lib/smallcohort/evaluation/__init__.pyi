@@ -1,5 +1,7 @@
 from .calibration import reliability as reliability
+from .claims import counterparts as counterparts
 from .claims import reference_table as reference_table
+from .claims import scorecard as scorecard
 from .compare import contrast as contrast
 from .compare import lead as lead
 from .compare import mean_of as mean_of

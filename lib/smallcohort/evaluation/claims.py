@@ -20,7 +20,7 @@ WORDS = {
 INCONCLUSIVE, NOT_TESTABLE = "inconclusive", "not testable"
 _MEASURED = ["measured", "low", "high"]
 _COLUMNS = ["paper", "claim", "published", *_MEASURED, "verdict", "notebook", "kind", "where", "data", "cohorts"]
-_COLUMNS += ["measure", "holds_if", "rule", "threshold", "evidence", "id"]
+_COLUMNS += ["measure", "holds_if", "rule", "threshold", "evidence", "id", "outcome"]
 
 
 def reference_table(name: str) -> pd.DataFrame:
@@ -62,11 +62,14 @@ def scorecard(folder: Path, questions: bool = False) -> pd.DataFrame:
         exact = np.isnan(claim.low) or np.isnan(claim.high)  # a count or a ratio, with no sampling error
         bounds = (claim.measured, claim.measured) if exact else (claim.low, claim.high)
         judged = verdict(kind, claim.rule, claim.threshold, claim.published, *bounds)
+        judged = NOT_TESTABLE if kind == NUMBER and stand_in else judged
+        passes, fails = WORDS[kind]
         tests = {"within": f"{claim.published:g} ± {claim.threshold:g}", "none": ""}
         rows.append(
             {
                 "kind": kind,
-                "verdict": NOT_TESTABLE if kind == NUMBER and stand_in else judged,
+                "verdict": judged,
+                "outcome": {passes: "pass", fails: "fail"}.get(judged, "open"),
                 "data": "not measured" if not measured else "stand-in" if stand_in else "the paper's",
                 "holds_if": tests.get(claim.rule, f"{claim.rule} {claim.threshold:g}"),
                 "evidence": links.get(claim.id) if measured else None,

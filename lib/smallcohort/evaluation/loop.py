@@ -12,10 +12,9 @@ import pandas as pd
 
 from smallcohort.compute.parallel import compute
 from smallcohort.errors import InputError, Unsuitable
-from smallcohort.evaluation.attempt import attempt
 from smallcohort.evaluation.compare import summarise
 from smallcohort.evaluation.metrics import class_metrics, number_metrics, risk_metrics
-from smallcohort.evaluation.search import Data, Fit, Kind, fit_setting, search, stripped
+from smallcohort.evaluation.search import Data, Fit, Kind, attempt, fit_setting, search, stripped
 from smallcohort.evaluation.splits import Split
 from smallcohort.models.model import Model
 from smallcohort.models.own import OwnModel

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,14 +32,12 @@ class Scenario:
         rules = {"pass": "pass or fail", "average": "above or below average"}
         return f"{self.cohort.name}, {rules.get(self.rule, self.rule)}"
 
-    def problem(self, splits: int, without: Iterable[str] = (), test_share: float = 0.25, **labels: Any) -> Problem:
-        """The scenario on stratified splits, which are the same whichever columns are left out."""
-        X = self.cohort.features.drop(columns=list(without))
+    def problem(self, splits: int, test_share: float = 0.25) -> Problem:
+        """The scenario on stratified splits."""
+        X = self.cohort.features
         if len(X) > MAX_ROWS:
             raise Unsuitable(f"{self.cohort.name} has {len(X):,} rows, and the small-data studies take {MAX_ROWS:,}.")
-        if X.columns.empty:
-            raise Unsuitable(f"{self.cohort.name} has no features besides those that this study removes.")
-        names = {"scenario": self.name, "cohort": self.cohort.name, "rule": self.rule, **labels}
+        names = {"scenario": self.name, "cohort": self.cohort.name, "rule": self.rule}
         partitions = holdouts(self.at_risk, splits, test_share=test_share, groups=self.cohort.student_codes)
         return Problem(
             names,

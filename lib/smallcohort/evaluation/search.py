@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.evaluation.metrics import auc
-from smallcohort.evaluation.splits import Split
+from smallcohort.evaluation.splits import Split, cross_predict
 from smallcohort.models.model import Model, response
 from smallcohort.reprs import Short
 
@@ -51,6 +51,17 @@ def search(model: Model, data: Data, split: Split) -> Fit:
         encoder = TableEncoder(scale="standard")
         return replace(_search(replace(model, prepare=encoder), data, split), prepare=encoder)
     return _search(model, data, split)
+
+
+def attempt(model: Model, data: Data, split: Split) -> Fit | str:
+    """`search`, or what went wrong in it."""
+    try:
+        fit = search(model, data, split)
+    except (Exception, SystemExit) as error:
+        return f"{type(error).__name__}: {error}"
+    if len(fit.response) != len(split.test) or fit.response.ndim != 1 + (data.kind != "number"):
+        return f"its answer for {len(split.test)} students has the shape {fit.response.shape}. Is it a classifier?"
+    return "it predicted NaN" if np.isnan(fit.response).any() else fit
 
 
 def _is_plain(X: pd.DataFrame) -> bool:
@@ -95,8 +106,9 @@ def _timed_fit(model: Model, data: Data, split: Split, setting: dict[str, Any]) 
 def _merits(model: Model, data: Data, split: Split) -> np.ndarray:
     if not split.inner:
         raise ValueError(f"{model.name} has a grid, but the split has no inner rows on which to choose a setting.")
-    responses = np.concatenate([_grid_responses(model, data, split, *rows) for rows in split.inner], axis=1)
-    y = data.y[np.concatenate([check for _, check in split.inner])]
+    inner = [Split(fit, check, seed=split.seed) for fit, check in split.inner]
+    by_row = cross_predict(lambda each: _grid_responses(model, data, each).swapaxes(0, 1), inner)
+    responses, y = by_row.swapaxes(0, 1), data.y[np.unique(np.concatenate([each.test for each in inner]))]
     if data.kind == "risk":
         return np.nan_to_num(auc(y, responses[:, :, 1]))
     if data.kind == "classes":
@@ -104,7 +116,9 @@ def _merits(model: Model, data: Data, split: Split) -> np.ndarray:
     return -((responses - y) ** 2).mean(axis=1)
 
 
-def _grid_responses(model: Model, data: Data, split: Split, fit: np.ndarray, check: np.ndarray) -> np.ndarray:
+def _grid_responses(model: Model, data: Data, split: Split) -> np.ndarray:
+    """Each setting's response on the test rows: (settings, rows, ...)."""
+    fit, check = split.train, split.test
     prepare, X_fit = _prepared(model, data, split, fit)
     X_check = data.X.take(check) if prepare is None else prepare.transform(data.X.take(check))
     estimator, y_fit = _estimator(model, data, split), _target(model, data)[fit]

@@ -32,6 +32,8 @@ def holdouts(
     """
     students, classes = _students(y, groups, stratify)
     _require(classes, 4, "training, validation and test rows")
+    if round(test_share * (fewest := np.bincount(classes).min())) > fewest - 2:
+        raise Unsuitable(f"test_share = {test_share} leaves too few of a class of {fewest} students to learn from.")
     splits = []
     for number in range(n):
         random = np.random.default_rng([seed, number])

@@ -1,6 +1,6 @@
 """The eight models and grids of the small-data benchmark (Education Sciences 16(1):149, 2026), and those it lacks.
 
-Notebook 02 spells out the same, and a test keeps the two equal, so that 03 and 06 reuse its searches.
+Notebooks 02, 03, 06 and 11 all take them from here.
 """
 
 from collections.abc import Container, Sequence
@@ -73,6 +73,7 @@ ESPA = Model(
     refit=False,
 )
 PAPER_MODELS = [SVM, FOREST, KNN, LASSO, NETWORK, SHALLOW, LSTM, ESPA]
+EXPLAINED = [ESPA, FOREST, NETWORK, SVM]  # those whose features the paper ranks
 
 XGBOOST = Model("XGBoost", XGBoostClassifier(subsample=0.8, random_state=None))
 CATBOOST = Model("CatBoost", CatBoostClassifier(n_estimators=100, random_state=None))

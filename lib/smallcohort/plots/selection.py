@@ -3,6 +3,7 @@
 from textwrap import fill, shorten
 
 import pandas as pd
+import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy.cluster import hierarchy
@@ -19,21 +20,13 @@ def boruta_history(table: pd.DataFrame, *, title: str = "Boruta's rounds", panel
     rows = table.groupby(panel)["feature"].nunique().max() if panel else table["feature"].nunique()
     figure, parts = panels(table, panel, title, height=0.19 * min(rows, _MOST_FEATURES + 3) + 0.9, sharey=False)
     for axes, part in parts:
-        groups = list(part.groupby(["feature", "decision"], sort=False)["importance"])
-        features, shadows = groups[:-3][:_MOST_FEATURES], groups[-3:]
-        shown = sorted([*features, *shadows], key=lambda group: group[1].median())
-        drawn = axes.boxplot(
-            [values for _, values in shown],
-            tick_labels=[_label(name) for (name, _), _ in shown],
-            orientation="horizontal",
-            widths=0.65,
-            patch_artist=True,
-            medianprops={"color": INK},
-            flierprops={"markersize": 1.5},
-        )
-        for box, ((_, decision), _) in zip(drawn["boxes"], shown, strict=True):
-            box.set(facecolor=_DECISIONS[decision], linewidth=0.6)
-        axes.axvline(shadows[0][1].median(), color=BLUE, linestyle="--", linewidth=0.9)
+        medians = part.groupby("feature", sort=False)["importance"].median()
+        features, shadows = medians.iloc[:-3], medians.iloc[-3:]
+        order = pd.concat([features.head(_MOST_FEATURES), shadows]).sort_values(ascending=False).index
+        colours = {"hue": "decision", "palette": _DECISIONS, "saturation": 1, "linecolor": INK, "legend": False}
+        sns.boxplot(part, x="importance", y="feature", order=order, linewidth=0.6, fliersize=1.5, ax=axes, **colours)
+        axes.set_yticks(range(len(order)), map(_label, order))
+        axes.axvline(shadows.iloc[0], color=BLUE, linestyle="--", linewidth=0.9)
         axes.tick_params(axis="y", length=0)
     finish(figure, "Scaled permutation importance", None)
     return _with_key(figure, {decision.capitalize(): colour for decision, colour in _DECISIONS.items()})
@@ -47,16 +40,16 @@ def dendrograms(table: pd.DataFrame, *, title: str, panel: str) -> Figure:
     )
     for axes, part in parts:
         merges = part[["left", "right", "height", "size"]].dropna().to_numpy(dtype=float)
-        tree = hierarchy.dendrogram(merges, no_plot=True)
-        for places, heights in zip(tree["icoord"], tree["dcoord"], strict=True):
-            axes.plot(heights, places, color=INK, linewidth=0.8)
+        names = list(map(_label, part["column"]))
+        tree = hierarchy.dendrogram(
+            merges, labels=names, orientation="right", link_color_func=lambda _: INK, leaf_font_size=7.5, ax=axes
+        )
+        axes.collections[0].set_linewidth(0.8)
         leaves = part.iloc[tree["leaves"]]
-        axes.set_yticks(range(5, 10 * len(leaves), 10), [_label(name) for name in leaves["column"]], size=7.5)
         for label, role in zip(axes.get_yticklabels(), leaves["role"], strict=True):
             label.set(color=_ROLES[role], weight="normal" if role == "Other" else "bold")
         axes.set_title(fill(axes.get_title("left"), 54 // min(len(parts), 3)))
-        axes.set(xlim=(0, 1.03), ylim=(0, 10 * len(leaves)))
-        axes.tick_params(axis="y", length=0)
+        axes.set_xlim(0, 1.03)
     return _with_key(finish(figure, "1 − |correlation|", None), _ROLES)
 
 

@@ -123,7 +123,7 @@ def _gallery(chapters: dict[str, str], figures: list[Path]) -> str:
 
 def _reference() -> str:
     parts = ["# API reference", "For examples, see [the Python interface](docs/python.md)."]
-    for name in smallcohort.__all__:
+    for name in dir(smallcohort):
         is_class = name[0].isupper()
         entry = f".. auto{'class' if is_class else 'function'}:: smallcohort.{name}" + "\n   :members:" * is_class
         inherited = "\n   :exclude-members: " + ", ".join(f"set_{call}_request" for call in ("fit", "score"))

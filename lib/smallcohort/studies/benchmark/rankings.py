@@ -1,13 +1,12 @@
 """How features rank across splits and methods, from the table of `Evaluation.inspect(importances)`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from smallcohort.data.cohort import Cohort
-from smallcohort.evaluation.metrics import auc
 
 TOP = 5
 FIT = ["scenario", "method", "split"]
@@ -50,12 +49,10 @@ def leaders(table: pd.DataFrame, by: str, count: int) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def top_five(profiles: pd.DataFrame, negligible: float) -> pd.DataFrame:
-    """Each method's five features of highest mean share: one row for each scenario and rank."""
-    best = profiles.assign(rank=profiles.groupby(["scenario", "method"])["mean"].rank(method="first", ascending=False))
-    best = best[(best["rank"] <= TOP) & (best["mean"] > negligible)].astype({"rank": int})
-    wide = best.pivot(index=["scenario", "rank"], columns="method", values="feature")
-    return wide.loc[list(profiles["scenario"].unique())].reindex(columns=profiles["method"].unique()).fillna("–")
+def in_percent(profiles: pd.DataFrame, count: int) -> pd.DataFrame:
+    """To draw: the `percent` of importance of each scenario's `count` leading features, with a negative one as 0."""
+    leading = leaders(profiles, "mean", count)
+    return leading[["scenario", "method", "feature"]].assign(percent=100 * leading["mean"].clip(lower=0))
 
 
 def agreement(ranks: pd.DataFrame) -> pd.DataFrame:
@@ -87,23 +84,3 @@ def against_shuffled(real: pd.DataFrame, shuffled: pd.DataFrame, alpha: float, n
             beats = p <= alpha and fits["share"].median() > negligible
             rows.append((*key, fits["top"].mean(), null[key]["top"].mean(), p, beats))
     return pd.DataFrame(rows, columns=[*keys, "real", "shuffled", "p", "beats_noise"])
-
-
-def commonest(tested: pd.DataFrame, count: int) -> pd.DataFrame:
-    """From `against_shuffled`, to draw: each method's most frequent top features, starred if they beat noise."""
-    keys = ["scenario", "method"]
-    top = tested.sort_values("real", ascending=False, kind="stable").groupby(keys).head(count)
-    top = top.sort_values(keys, kind="stable").rename(columns={"real": "Real outcome", "shuffled": "Shuffled outcome"})
-    panel = top["method"].str.rsplit(n=1).str[0] + ": " + top["scenario"]
-    return top.assign(panel=panel, feature=np.where(top["beats_noise"], "* ", "") + top["feature"])
-
-
-def recovery(ranks: pd.DataFrame, effects: Mapping[str, pd.Series]) -> pd.DataFrame:
-    """How well each fit's importances follow the true `effects` of its scenario, which only a simulation knows."""
-    truth = pd.concat(effects).loc[pd.MultiIndex.from_frame(ranks[["scenario", "column"]])]
-    fits = ranks.assign(effect=truth.to_numpy()).groupby(FIT, sort=False)
-    follows = fits.apply(lambda fit: fit["importance"].corr(fit["effect"], "spearman"))
-    outranks = fits.apply(lambda fit: float(auc(fit["effect"] > 0, fit["importance"])))
-    return pd.DataFrame(
-        {"Rank correlation with the true effect": follows, "Chance of ranking an effect above noise": outranks}
-    )
