@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from smallcohort import EarlyWarning
 from smallcohort.data.builtin import school
-from smallcohort.warning import page as pages
+from smallcohort.warning.report import page as pages
 from smallcohort.warning.follow_up.review import review
 
 CHROMIUM = shutil.which("chromium")
