@@ -8,8 +8,8 @@ from playwright.sync_api import sync_playwright
 
 from smallcohort import EarlyWarning
 from smallcohort.data.builtin import school
-from smallcohort.warning.report import page as pages
 from smallcohort.warning.follow_up.review import review
+from smallcohort.warning.report import page as pages
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
