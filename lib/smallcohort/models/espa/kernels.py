@@ -19,60 +19,57 @@ _compile = compiled(fastmath={"contract", "nsz"}, error_model="numpy")
 
 
 @_compile
-def _distances(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    """(boxes, rows): the weighted squared distance, plus the box's `penalty` for the row's class."""
-    rows, used = columns.shape[1], np.flatnonzero(weights > _NEGLIGIBLE)
-    distances = np.zeros((len(centroids), rows))
-    for feature in used:
-        root = np.sqrt(weights[feature])
-        line = root * columns[feature]
-        for box in range(len(centroids)):
-            centre = root * centroids[box, feature]
-            for row in range(rows):
-                distances[box, row] += (line[row] - centre) ** 2
-    for label in range(penalty.shape[1]):
-        for box in range(len(centroids)):
-            cost = penalty[box, label]
-            for row in range(rows):
-                distances[box, row] += cost * columns[len(weights) + label, row]
-    return distances
-
-
-@_compile
-def _by_product(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    """`_distances` without the x² that every box shares, which leaves one matrix product."""
-    features = len(weights)
-    factors, constants = np.zeros((len(centroids), len(columns))), np.zeros(len(centroids))
-    for box in range(len(centroids)):
-        for feature in range(features):
-            weight = weights[feature] if weights[feature] > _NEGLIGIBLE else 0.0
-            gap = weight * (centroids[box, feature] - centroids[0, feature])
-            factors[box, feature] = -2 * gap
-            constants[box] += gap * (centroids[box, feature] + centroids[0, feature])
-        for label in range(penalty.shape[1]):
-            factors[box, features + label] = penalty[box, label]
-    distances = np.dot(factors, columns)
-    for box in range(len(centroids)):
-        constant = constants[box]
-        for row in range(columns.shape[1]):
-            distances[box, row] += constant
-    return distances
-
-
-@_compile
 def assign(columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     """Each row's box, by weighted distance plus the box's `penalty` for the row's class. Ties go to the lowest box."""
-    if np.count_nonzero(weights > _NEGLIGIBLE) > _FEW_FEATURES:
-        distances = _by_product(columns, centroids, weights, penalty)
-    else:
-        distances = _distances(columns, centroids, weights, penalty)
-    boxes, least = np.zeros(columns.shape[1], np.int64), distances[0].copy()
-    for box in range(1, len(centroids)):
-        for row in range(len(boxes)):
-            nearer = distances[box, row] < least[row]
-            boxes[row] = box if nearer else boxes[row]
-            least[row] = distances[box, row] if nearer else least[row]
+    rows, used = columns.shape[1], np.flatnonzero(weights > _NEGLIGIBLE)
+    if len(used) > _FEW_FEATURES:
+        return _assign_by_product(columns, centroids, weights, penalty, used)
+    boxes, least, distance = np.zeros(rows, np.int64), np.full(rows, np.inf), np.empty(rows)
+    roots, scaled = np.sqrt(weights), np.empty((len(used), rows))
+    for n, feature in enumerate(used):
+        for row in range(rows):
+            scaled[n, row] = roots[feature] * columns[feature, row]
+    for box in range(len(centroids)):
+        distance.fill(0)
+        for n, feature in enumerate(used):
+            centre = roots[feature] * centroids[box, feature]
+            for row in range(rows):
+                distance[row] += (scaled[n, row] - centre) ** 2
+        for label in range(penalty.shape[1]):
+            for row in range(rows):
+                distance[row] += penalty[box, label] * columns[len(weights) + label, row]
+        _keep_nearer(boxes, least, box, distance, 0.0)
     return boxes
+
+
+@_compile
+def _assign_by_product(
+    columns: np.ndarray, centroids: np.ndarray, weights: np.ndarray, penalty: np.ndarray, used: np.ndarray
+) -> np.ndarray:
+    """How much farther a box is than the first box is linear in the row, so one matrix product serves all."""
+    factors, constants = np.zeros((len(centroids), len(columns))), np.zeros(len(centroids))
+    for box in range(len(centroids)):
+        constant = 0.0
+        for feature in used:
+            gap = weights[feature] * (centroids[box, feature] - centroids[0, feature])
+            factors[box, feature] = -2 * gap
+            constant += gap * (centroids[box, feature] + centroids[0, feature])
+        constants[box] = constant
+        for label in range(penalty.shape[1]):
+            factors[box, len(weights) + label] = penalty[box, label]
+    boxes, least = np.zeros(columns.shape[1], np.int64), np.full(columns.shape[1], np.inf)
+    for box, distance in enumerate(np.dot(factors, columns)):
+        _keep_nearer(boxes, least, box, distance, constants[box])
+    return boxes
+
+
+@_compile
+def _keep_nearer(boxes: np.ndarray, least: np.ndarray, box: int, distance: np.ndarray, constant: float) -> None:
+    """Give `box` the rows for which `distance + constant` is the `least` so far."""
+    for row in range(len(boxes)):
+        total = distance[row] + constant
+        boxes[row] = box if total < least[row] else boxes[row]
+        least[row] = min(total, least[row])
 
 
 @_compile
