@@ -102,13 +102,6 @@ def test_the_correction_is_bayes_rule():
     np.testing.assert_allclose(restore_prevalence(np.array([0, 0.5, 0.8, 1]), 0.2), [0, 0.2, 0.5, 1])
 
 
-def test_the_forests_fast_grid_equals_separate_fits():
-    X, y, _ = planted(400, 0)
-    settings = [{"max_depth": 2}, {"max_depth": 6, "max_samples": 0.6, "n_estimators": 9}]
-    for setting, fast in zip(settings, MODELS[0].predict_grid(settings, X, y, X), strict=True):
-        np.testing.assert_allclose(fast, clone(MODELS[0]).set_params(**setting).fit(X, y).predict_proba(X))
-
-
 def test_a_rule_is_found_and_scored_on_the_later_cohort_as_printed():
     X, later = planted(3000, 0)[0], planted(1000, 1)
     y = ((X["area"] == "north") & (X["score"] <= 9)).to_numpy(int)

@@ -34,7 +34,17 @@ class BalancedClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self._learn(*self._learn_data(X, y))
+        self.encoder_ = self._encoder()
+        codes = self.encoder_.fit_transform(X)
+        validate_data(self, X, y, skip_check_array=True)
+        labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(codes, labels)
+        check_classification_targets(labels)
+        self.classes_, target = np.unique(labels, return_inverse=True)
+        if len(self.classes_) != 2:
+            raise InputError(f"Only binary classification is supported, and y has {len(self.classes_)} class(es).")
+        self.prevalence_ = float(target.mean())
+        self._learn(codes, target)
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -50,19 +60,6 @@ class BalancedClassifier(ClassifierMixin, BaseEstimator):
     def predict_risk(self, X: ArrayLike) -> np.ndarray:
         """The probability of `classes_[1]`, corrected to `prevalence_`, its share of the training rows."""
         return restore_prevalence(self.predict_proba(X)[:, 1], self.prevalence_)
-
-    def _learn_data(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        self.encoder_ = self._encoder()
-        codes = self.encoder_.fit_transform(X)
-        validate_data(self, X, y, skip_check_array=True)
-        labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-        check_consistent_length(codes, labels)
-        check_classification_targets(labels)
-        self.classes_, target = np.unique(labels, return_inverse=True)
-        if len(self.classes_) != 2:
-            raise InputError(f"Only binary classification is supported, and y has {len(self.classes_)} class(es).")
-        self.prevalence_ = float(target.mean())
-        return codes, target
 
     def _encode(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)

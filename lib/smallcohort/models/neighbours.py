@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,9 +14,7 @@ def jaccard_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
 
     SciPy's Jaccard distance makes the values binary first, so it cannot tell a grade of 5 from one of 19.
     """
-    differing = np.zeros((len(A), len(B)), dtype=np.int32)
-    for a, b in zip(A.T.copy(), B.T.copy(), strict=True):
-        differing += a[:, None] != b
+    differing = np.rint(cdist(A, B, "hamming") * A.shape[1])
     either = A.shape[1] - (A == 0).astype(float) @ (B == 0).T
     return differing / np.maximum(either, 1)
 

@@ -1,11 +1,6 @@
 """The random forest of Zanellati et al., grown on a sample with as many students of one class as of the other."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import clone
 
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.models.balanced import BalancedClassifier
@@ -38,25 +33,14 @@ class UndersampledForest(BalancedClassifier):
         self.max_features = max_features
         self.random_state = random_state
 
-    def predict_grid(
-        self, settings: Sequence[Mapping[str, Any]], X_fit: ArrayLike, y_fit: ArrayLike, X_check: ArrayLike
-    ) -> list[np.ndarray]:
-        """The probabilities of each setting, as if fitted alone, with the table encoded and undersampled once."""
-        shared = clone(self)
-        codes, target = shared._undersample(*shared._learn_data(X_fit, y_fit))
-        forest = ForestClassifier(**self.get_params())
-        return forest.predict_grid(settings, codes, target, shared.encoder_.transform(X_check))
-
     def _encoder(self) -> TableEncoder:
         return TableEncoder(categories="onehot", impute="median")
 
-    def _undersample(self, codes: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _learn(self, codes: np.ndarray, target: np.ndarray) -> None:
         from imblearn.under_sampling import RandomUnderSampler
 
-        return RandomUnderSampler(random_state=self.random_state).fit_resample(codes, target)
-
-    def _learn(self, codes: np.ndarray, target: np.ndarray) -> None:
-        self.forest_ = ForestClassifier(**self.get_params()).fit(*self._undersample(codes, target))
+        sample = RandomUnderSampler(random_state=self.random_state).fit_resample(codes, target)
+        self.forest_ = ForestClassifier(**self.get_params()).fit(*sample)
         self.feature_importances_ = np.bincount(self.encoder_.sources_, self.forest_.feature_importances_)
 
     def _second_class(self, codes: np.ndarray) -> np.ndarray:

@@ -56,16 +56,6 @@ def _logistic(x: float) -> float:
 
 
 @_compile
-def _exp(x: float) -> float:
-    """Within 1e-6 of exp below 0, and it vectorises. It stops at -30, short of slow subnormal numbers."""
-    z = max(x, -30.0) / 256
-    value = 1 + z * (1 + z * (1 / 2 + z * (1 / 6 + z * (1 / 24 + z * (1 / 120 + z * (1 / 720))))))
-    for _ in range(8):
-        value *= value
-    return value
-
-
-@_compile
 def _activate(z: np.ndarray, out: np.ndarray, activation: int) -> None:
     """Fill in a layer's output, and overwrite its sums `z` with the output's derivative by each. Both are flat."""
     size = len(out)
@@ -122,40 +112,29 @@ def _multiply(values: np.ndarray, factors: np.ndarray) -> None:
 @_compile
 def _output_loss(sums: np.ndarray, y: np.ndarray, loss: int) -> float:
     """Mean loss of the output layer. `sums` is overwritten with the loss's derivative, which is 0 for the padding."""
-    classes, rows = len(sums), len(y)
-    work = np.zeros((classes + 3, rows))
-    top, norm, along = classes, classes + 1, classes + 2
-    value, product = 0.0, 1.0
-    for c in range(classes):
-        for row in range(rows):
-            work[c, row] = sums[c, row]
-            work[top, row] = max(work[top, row], work[c, row]) if c else work[c, row]
-    if loss != LINEAR_SQUARED_LOSS:
+    classes, rows, value = len(sums), len(y), 0.0
+    output, scale = np.empty(classes), (1 if loss == LOG_LOSS else 2 / classes) / rows
+    for row in range(rows):
+        top, norm, along = -np.inf, 0.0, 0.0
         for c in range(classes):
-            for row in range(rows):
-                work[c, row] = _exp(work[c, row] - work[top, row])
-                work[norm, row] += work[c, row]
+            output[c] = sums[c, row]
+            top = max(top, output[c])
+        if loss != LINEAR_SQUARED_LOSS:
+            for c in range(classes):
+                output[c] = np.exp(max(output[c] - top, -30.0))  # short of slow subnormal numbers
+                norm += output[c]
+            for c in range(classes):
+                output[c] /= norm
+        if loss == LOG_LOSS:
+            value += top + np.log(norm) - sums[y[row], row]
+        else:
+            for c in range(classes):
+                value += (output[c] - (c == y[row])) ** 2 / classes
+                along += (output[c] - (c == y[row])) * output[c]
         for c in range(classes):
-            for row in range(rows):
-                work[c, row] /= work[norm, row]
-    if loss == LOG_LOSS:
-        for row in range(rows):
-            value += work[top, row] - sums[y[row], row]
-            product *= work[norm, row]  # one logarithm serves many rows
-            if product > 1e200 or row == rows - 1:
-                value, product = value + np.log(product), 1.0
-    else:
-        for c in range(classes):
-            for row in range(rows):
-                value += (work[c, row] - (c == y[row])) ** 2 / classes
-                work[along, row] += (work[c, row] - (c == y[row])) * work[c, row]
-    scale = (1 if loss == LOG_LOSS else 2 / classes) / rows
-    for c in range(classes):
-        for row in range(rows):
-            slope = work[c, row] - (c == y[row])
-            sums[c, row] = scale * (work[c, row] * (slope - work[along, row]) if loss == SQUARED_LOSS else slope)
-        for row in range(rows, sums.shape[1]):
-            sums[c, row] = 0
+            miss = output[c] - (c == y[row])
+            sums[c, row] = scale * (output[c] * (miss - along) if loss == SQUARED_LOSS else miss)
+    sums[:, rows:] = 0
     return value / rows
 
 
@@ -318,10 +297,8 @@ def penalise(theta: np.ndarray, gradient: np.ndarray, shapes: np.ndarray, alpha:
     """alpha/2 times the squared weights, whose gradient is added to `gradient`."""
     if alpha == 0:
         return 0.0
-    pull = _decays(shapes, len(theta), alpha)
-    for n in range(len(theta)):
-        pull[n] *= theta[n]
-        gradient[n] += pull[n]
+    pull = _decays(shapes, len(theta), alpha) * theta
+    _add(gradient, 1.0, pull)
     return np.dot(pull, theta) / 2
 
 
@@ -338,48 +315,44 @@ def lbfgs(
     alpha: float,
 ) -> int:
     """Minimise in place by L-BFGS with ten pairs and backtracking. Returns the number of iterations."""
-    stored, scale = 0, 1.0
-    moves, changes = np.empty((MEMORY, len(theta)), f32), np.empty((MEMORY, len(theta)), f32)
-    curvature, weight = np.empty(MEMORY), np.empty(MEMORY)
     gradient = np.empty_like(theta)
     value = loss_and_gradient(theta, gradient, shapes, X, y, activation, loss, 0.0)
     value += penalise(theta, gradient, shapes, alpha)
+    past: list[Any] = [(theta, gradient, f32(0)) for _ in range(0)]  # empty, with a type that numba can see
     for iteration in range(iterations):
         steepness = np.sqrt(np.dot(gradient, gradient))
         if value < tolerance or steepness < tolerance:
             return iteration
-        uphill, oldest = gradient.copy(), max(stored - MEMORY, 0)
-        for pair in range(stored - 1, oldest - 1, -1):
-            slot = pair % MEMORY
-            weight[slot] = np.dot(moves[slot], uphill) / curvature[slot]
-            _add(uphill, -weight[slot], changes[slot])
-        factor = f32(scale if stored else 1 / steepness)
-        for n in range(len(uphill)):
-            uphill[n] *= factor
-        for pair in range(oldest, stored):
-            slot = pair % MEMORY
-            _add(uphill, weight[slot] - np.dot(changes[slot], uphill) / curvature[slot], moves[slot])
-
-        start, before, descent, step = theta.copy(), gradient.copy(), np.dot(gradient, uphill), 1.0
+        uphill = _newton_step(gradient, past) if past else gradient / steepness
+        descent, before, step = np.dot(gradient, uphill), gradient.copy(), 1.0
         while True:
-            for n in range(len(theta)):
-                theta[n] = start[n] - f32(step) * uphill[n]
-            reached = loss_and_gradient(theta, gradient, shapes, X, y, activation, loss, 0.0)
-            reached += penalise(theta, gradient, shapes, alpha)
+            trial = theta - f32(step) * uphill
+            reached = loss_and_gradient(trial, gradient, shapes, X, y, activation, loss, 0.0)
+            reached += penalise(trial, gradient, shapes, alpha)
             if reached < value - 1e-4 * step * descent:
                 break
             step /= 3
             if step < 1e-8 or descent <= 0:
-                _add(theta, 3 * step, uphill)
                 return iteration
-        value = reached
-        _add(start, -1.0, theta)
-        _add(before, -1.0, gradient)
-        if np.dot(start, before) > 1e-10 * np.dot(before, before) > 0:  # both are negated, which cancels out
-            slot = stored % MEMORY
-            for n in range(len(theta)):
-                moves[slot, n], changes[slot, n] = start[n], before[n]
-            curvature[slot] = np.dot(start, before)
-            scale = curvature[slot] / np.dot(before, before)
-            stored += 1
+        value, move, change = reached, trial - theta, gradient - before
+        _add(theta, 1.0, move)
+        curvature = np.dot(move, change)
+        if curvature > 1e-10 * np.dot(change, change) > 0:
+            past.append((move, change, curvature))
+            past = past[-MEMORY:]
     return iterations
+
+
+@_compile
+def _newton_step(gradient: np.ndarray, past: list[tuple[np.ndarray, np.ndarray, float]]) -> np.ndarray:
+    """L-BFGS's inverse Hessian times the gradient. `past` holds moves, changes in gradient and their products."""
+    step, weights = gradient.copy(), np.empty(len(past))
+    for n in range(len(past) - 1, -1, -1):
+        move, change, curvature = past[n]
+        weights[n] = np.dot(move, step) / curvature
+        _add(step, -weights[n], change)
+    _, change, curvature = past[-1]
+    step = step * f32(curvature / np.dot(change, change))
+    for n, (move, change, curvature) in enumerate(past):
+        _add(step, weights[n] - np.dot(change, step) / curvature, move)
+    return step

@@ -12,7 +12,7 @@ MAX_ITERATIONS = 300
 TOLERANCE = 1e-8
 _FLOOR = 1e-12  # under every logarithm
 _NEGLIGIBLE = 1e-20  # a feature with less weight cannot change a distance in double precision
-_FEW_FEATURES = 10  # up to here, equal distances are common, and are worked out so that they come out equal
+_FEW_FEATURES = 25  # up to here plain loops beat a matrix product, and keep equal distances equal
 
 # No reordering of sums, or ties would fall differently.
 _compile = compiled(fastmath={"contract", "nsz"}, error_model="numpy")
@@ -102,14 +102,9 @@ def _class_counts(boxes: np.ndarray, y: np.ndarray, shape: tuple[int, int]) -> t
 @_compile
 def _reweigh(spread: np.ndarray, eps_entropy: float) -> np.ndarray:
     """softmax(-spread / eps_entropy), shifted so that it cannot underflow to 0/0."""
-    weights, lowest, total = np.empty(len(spread)), spread.min(), 0.0
-    for feature in range(len(spread)):
-        exponent = (lowest - spread[feature]) / eps_entropy
-        weights[feature] = np.exp(exponent) if exponent > -600 else 0.0
-        total += weights[feature]
-    for feature in range(len(spread)):
-        weights[feature] /= total
-    return weights
+    exponents = (spread.min() - spread) / eps_entropy
+    weights = np.exp(np.maximum(exponents, -600)) * (exponents > -600)  # clear of slow subnormal numbers
+    return weights / weights.sum()
 
 
 @_compile

@@ -12,6 +12,7 @@ from smallcohort.optional import loading
 with loading("jax"):
     import jax
     import optax
+    from jax.flatten_util import ravel_pytree
 
 CHUNK_ROWS = 128  # rows are scored in chunks of one size, so that one compiled function serves any table
 STEPS_BETWEEN_CHECKS = (10, 400)  # an epoch, but within these bounds
@@ -32,20 +33,6 @@ class Rows:
 
     def take(self, positions: np.ndarray) -> "Rows":
         return Rows(self.numbers[positions], self.codes[positions], self.unknown)
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """Lays all weights in one vector, on which the optimiser compiles and runs far faster than on many arrays."""
-
-    structure: Any
-    shapes: tuple[tuple[int, ...], ...]
-
-    def network(self, vector: Any) -> Any:
-        ends = np.cumsum([np.prod(shape) for shape in self.shapes])
-        split = np.split if isinstance(vector, np.ndarray) else jax.numpy.split
-        parts = [part.reshape(shape) for part, shape in zip(split(vector, ends[:-1]), self.shapes, strict=True)]
-        return jax.tree.unflatten(self.structure, parts)
 
 
 def balanced_batches(target: np.ndarray, count: int, size: int, random: np.random.Generator) -> np.ndarray:
@@ -76,9 +63,7 @@ def train(
     What is checked, and kept, is the mean of the weights since the last check, which evens out the noise of the steps.
     """
     (rows, target), (check_rows, check_target) = fit, check
-    leaves, structure = jax.tree.flatten(network)
-    layout = _Layout(structure, tuple(leaf.shape for leaf in leaves))
-    weights = np.concatenate([leaf.ravel() for leaf in leaves])
+    weights, unravel = ravel_pytree(network)  # on one vector the optimiser compiles and runs far faster
     state = optax.adamw(learning_rate).init(weights)
     steps = int(np.clip(len(target) // batch_size, *STEPS_BETWEEN_CHECKS))
     losses: list[float] = []
@@ -88,9 +73,9 @@ def train(
         for positions in balanced_batches(target, steps, batch_size, random):
             batch = rows.take(positions)
             codes = np.where(random.random(batch.codes.shape) < UNKNOWN_SHARE, batch.unknown, batch.codes)
-            weights, state = _step(layout, weights, state, learning_rate, batch.numbers, codes, target[positions])
+            weights, state = _step(unravel, weights, state, learning_rate, batch.numbers, codes, target[positions])
             total += np.asarray(weights)
-        candidate = layout.network((total / steps).astype(np.float32))
+        candidate = jax.device_get(unravel((total / steps).astype(np.float32)))
         loss, best = balanced_loss(log_odds(candidate, check_rows), check_target), min(losses, default=np.inf)
         if loss < best:
             network = candidate
@@ -128,9 +113,9 @@ def _attention(network: Any, numbers: Any, codes: Any) -> Any:
 
 
 @partial(_jit, static_argnums=0)
-def _step(layout: _Layout, weights: Any, state: Any, rate: float, numbers: Any, codes: Any, target: Any) -> Any:
+def _step(unravel: Any, weights: Any, state: Any, rate: float, numbers: Any, codes: Any, target: Any) -> Any:
     def loss(vector: Any) -> Any:
-        return optax.sigmoid_binary_cross_entropy(layout.network(vector)(numbers, codes), target).mean()
+        return optax.sigmoid_binary_cross_entropy(unravel(vector)(numbers, codes), target).mean()
 
     updates, state = optax.adamw(rate, weight_decay=WEIGHT_DECAY).update(jax.grad(loss)(weights), state, weights)
     return weights + updates, state
