@@ -1,9 +1,11 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from boruta import BorutaPy
+from lab import defined_in
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -52,6 +54,12 @@ def test_a_share_of_the_training_rows_keeps_every_band(data):
     tiny, half = (learning.with_share_of_training(problem, share).splits[0].train for share in (0.01, 0.5))
     assert sorted(data.y[tiny]) == [0, 1, 2, 3]
     assert set(tiny) < set(half) < set(problem.splits[0].train)
+
+
+def test_overlap_is_the_mean_jaccard_index():
+    runs = [SimpleNamespace(confirmed_=list(names), tentative_=[]) for names in ("ab", "bc", "")]
+    expected = {"confirmed": 4 / 3, "tentative": 0, "runs with none": 1, "overlap": 1 / 9}
+    assert defined_in("05", "stability")(runs) == pytest.approx(expected)
 
 
 def test_ordinary_boruta_finds_what_it_does_with_scikit_learns_forest_and_nothing_in_noise():

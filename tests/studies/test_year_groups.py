@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lab import defined_in
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
@@ -99,7 +100,7 @@ def test_the_later_group_has_no_say_in_cleaning_or_tuning(tmp_path):
     assert set(before.X) - set(after.X) == {"Sex"}
     assert after.dropped["Sex"] == "in one year group only"
     assert sorted(np.concatenate(after.split.inner[0])) == list(range(SIZE))
-    assert after.X["Absences"].iloc[after.split.test].isna().all()
+    assert defined_in("08", "shifts_in")(after).set_index("feature").loc["Absences", "distance"] == pytest.approx(1)
 
 
 def test_too_few_students_at_risk_are_refused():
