@@ -56,6 +56,16 @@ def _logistic(x: float) -> float:
 
 
 @_compile
+def _exp(x: float) -> float:
+    """Within 1e-6 of exp below 0, and it vectorises. It stops at -30, short of slow subnormal numbers."""
+    z = max(x, -30.0) / 256
+    value = 1 + z * (1 + z * (1 / 2 + z * (1 / 6 + z * (1 / 24 + z * (1 / 120 + z * (1 / 720))))))
+    for _ in range(8):
+        value *= value
+    return value
+
+
+@_compile
 def _activate(z: np.ndarray, out: np.ndarray, activation: int) -> None:
     """Fill in a layer's output, and overwrite its sums `z` with the output's derivative by each. Both are flat."""
     size = len(out)
@@ -112,29 +122,40 @@ def _multiply(values: np.ndarray, factors: np.ndarray) -> None:
 @_compile
 def _output_loss(sums: np.ndarray, y: np.ndarray, loss: int) -> float:
     """Mean loss of the output layer. `sums` is overwritten with the loss's derivative, which is 0 for the padding."""
-    classes, rows, value = len(sums), len(y), 0.0
-    output, scale = np.empty(classes), (1 if loss == LOG_LOSS else 2 / classes) / rows
-    for row in range(rows):
-        top, norm, along = -np.inf, 0.0, 0.0
+    classes, rows = len(sums), len(y)
+    work = np.zeros((classes + 3, rows))
+    top, norm, along = classes, classes + 1, classes + 2
+    value, product = 0.0, 1.0
+    for c in range(classes):
+        for row in range(rows):
+            work[c, row] = sums[c, row]
+            work[top, row] = max(work[top, row], work[c, row]) if c else work[c, row]
+    if loss != LINEAR_SQUARED_LOSS:
         for c in range(classes):
-            output[c] = sums[c, row]
-            top = max(top, output[c])
-        if loss != LINEAR_SQUARED_LOSS:
-            for c in range(classes):
-                output[c] = np.exp(max(output[c] - top, -30.0))  # short of slow subnormal numbers
-                norm += output[c]
-            for c in range(classes):
-                output[c] /= norm
-        if loss == LOG_LOSS:
-            value += top + np.log(norm) - sums[y[row], row]
-        else:
-            for c in range(classes):
-                value += (output[c] - (c == y[row])) ** 2 / classes
-                along += (output[c] - (c == y[row])) * output[c]
+            for row in range(rows):
+                work[c, row] = _exp(work[c, row] - work[top, row])
+                work[norm, row] += work[c, row]
         for c in range(classes):
-            miss = output[c] - (c == y[row])
-            sums[c, row] = scale * (output[c] * (miss - along) if loss == SQUARED_LOSS else miss)
-    sums[:, rows:] = 0
+            for row in range(rows):
+                work[c, row] /= work[norm, row]
+    if loss == LOG_LOSS:
+        for row in range(rows):
+            value += work[top, row] - sums[y[row], row]
+            product *= work[norm, row]  # one logarithm serves many rows
+            if product > 1e200 or row == rows - 1:
+                value, product = value + np.log(product), 1.0
+    else:
+        for c in range(classes):
+            for row in range(rows):
+                value += (work[c, row] - (c == y[row])) ** 2 / classes
+                work[along, row] += (work[c, row] - (c == y[row])) * work[c, row]
+    scale = (1 if loss == LOG_LOSS else 2 / classes) / rows
+    for c in range(classes):
+        for row in range(rows):
+            slope = work[c, row] - (c == y[row])
+            sums[c, row] = scale * (work[c, row] * (slope - work[along, row]) if loss == SQUARED_LOSS else slope)
+        for row in range(rows, sums.shape[1]):
+            sums[c, row] = 0
     return value / rows
 
 
