@@ -1,19 +1,16 @@
-"""SHAP values: each of our ways against shap's fastest explainer for the same model, rows and background."""
+"""SHAP values: the closed forms against shap's explainer for the same model, rows and background, and whole calls."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import Row, best_seconds, report
 from smallcohort.data.cohort import load_cohort
 from smallcohort.data.encoding import TableEncoder
-from smallcohort.explain.black_box import black_box_values
 from smallcohort.explain.closed_forms import closed_form_values
 from smallcohort.explain.coding import model_output
 from smallcohort.explain.game import Game
@@ -43,27 +40,6 @@ def against_permutation(name: str, model: Any, game: Game, orders: int) -> list[
     ]
 
 
-def sampled(network: Any, game: Game, orders: int = 4) -> list[Row]:
-    """Both with notebook 03's four orders. The truth is shap's own estimate from 400."""
-    peer = partial(by_shap, network, game, orders)
-    ours = partial(black_box_values, partial(model_output, network), game, orders, 0)
-    truth = by_shap(network, game, 400)
-    return [
-        Row("Network: random orders against PermutationExplainer", best_seconds(peer) / best_seconds(ours), "x"),
-        Row("Network: PermutationExplainer's error", error(peer(), truth), "% of mean |value|"),
-        Row("Network: our error", error(ours(), truth), "% of mean |value|"),
-    ]
-
-
-def against_linear(model: Any, game: Game) -> Row:
-    def peer() -> np.ndarray:
-        with seeded_shap() as shap:
-            return game.by_player(shap.LinearExplainer(model, game.background).shap_values(game.rows))
-
-    ratio = best_seconds(peer, 50) / best_seconds(lambda: closed_form_values(model, game), 50)
-    return Row("Linear model: closed form against LinearExplainer", ratio, "x")
-
-
 def whole_call(name: str, model: Any, X: pd.DataFrame) -> Row:
     return Row(f"{name}: 100 rows against 16", best_seconds(lambda: shap_values(model, X[:100], X[100:116])), "CPU s")
 
@@ -74,9 +50,6 @@ def main() -> list[Row]:
     game = Game(X[:100], X[100:116], encoder.sources_, cohort.features.shape[1])
     rows = against_permutation("Quadratic SVM", paper.SVM.estimator.fit(X, cohort.at_risk), game, 1)
     rows += against_permutation("Radial SVM", SVR().fit(X, cohort.grade), game, 8)
-    network = clone(paper.NETWORK.estimator).set_params(hidden=(12, 8, 4), random_state=0).fit(X, cohort.at_risk)
-    rows += sampled(network, replace(game, rows=X[:40], background=X[100:108]))
-    rows.append(against_linear(members["Ridge"][-1].fit(X, cohort.grade), game))
     for name in ("Ridge", "SVR", "Random forest", "XGBoost", "CatBoost", "kNN"):
         rows.append(whole_call(name, members[name].fit(cohort.features, cohort.grade), cohort.features))
     return rows

@@ -1,4 +1,8 @@
-"""Each hand-written part against the best library call for the same work. It must be 5x faster, or more right."""
+"""What each hand-written part saves in a cold `make all`, against the best library call, or how it is more right.
+
+A part stays if it saves a tenth of that run's CPU time. The saving is that on a few calls, times the number in a run.
+`eight_models` has the forest, the networks and eSPA+.
+"""
 
 import csv
 import io
@@ -14,34 +18,44 @@ from typing import Any
 import numpy as np
 import openpyxl
 import pandas as pd
-from scipy import stats
-from sklearn import config_context, metrics
-from sklearn.calibration import _SigmoidCalibration
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.naive_bayes import BernoulliNB, GaussianNB
+from scipy.special import expit
+from sklearn import metrics
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import Row, best_seconds, report
+from benchmarks import plain_port
+from benchmarks.common import Row, best_seconds, cpu_seconds, report
 from smallcohort import load_cohort
 from smallcohort.data.builtin import school
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.data.reading import formats
 from smallcohort.data.reading.percentages import percent_columns
-from smallcohort.evaluation.metrics import auc
-from smallcohort.models.benchmark_paper import SVM
-from smallcohort.models.dense import DenseClassifier
+from smallcohort.evaluation.loop import Problem
+from smallcohort.evaluation.metrics import auc, risk_metrics
+from smallcohort.evaluation.scenarios import scenarios
+from smallcohort.models.benchmark_paper import ESPA, LASSO, SVM
+from smallcohort.models.model import Model
 from smallcohort.models.risk.model import _calibrate
+from smallcohort.studies.schools.pools import Pool
 from smallcohort.studies.tiny import classifiers
-from smallcohort.studies.transfer.later_scores import bootstrap_scores
 
 RANDOM = np.random.default_rng(0)
+# In a cold run, with the notebooks' default parameters.
+TRIALS, TRIALS_ON_UCI, TINY_STEPS = 30_000, 15_000, 27_000
+SEARCHES_ON_UCI, SEARCHES_ELSEWHERE = 900, 350  # for each of the eight models
+ELSEWHERE = ["oulad", "bagrut", "auckland", "econmath", "star", "probation"]  # every fourth of notebook 11's cohorts
 
 
-def faster(name: str, ours: Callable[[], Any], peer: Callable[[], Any], calls: int = 20) -> Row:
-    return Row(name, best_seconds(peer, calls) / best_seconds(ours, calls), "x")
+def saving(name: str, ours: Callable[[], Any], peer: Callable[[], Any], in_a_run: int, calls: int = 20) -> Row:
+    return Row(name, (best_seconds(peer, calls) - best_seconds(ours, calls)) * in_a_run / 60, "CPU min saved")
 
 
 def tiny_classifiers() -> list[Row]:
@@ -50,77 +64,89 @@ def tiny_classifiers() -> list[Row]:
     y = np.digitize(X[:-1, 0] + RANDOM.normal(0, 0.2, 37), [0.25, 0.5, 0.75])
     mlp = partial(MLPClassifier, activation="logistic", solver="lbfgs", max_iter=50, alpha=0.1, random_state=0)
     races = [
-        ("MLP", classifiers.mlp, X, [1, 3, 5], lambda units: mlp((units,))),
-        ("naive Bayes, numeric", classifiers.numeric_bayes, X, ["normal"], lambda _: GaussianNB()),
-        ("naive Bayes, nominal", classifiers.nominal_bayes, X > 0.5, [None], lambda _: BernoulliNB()),
-        ("SVM", classifiers.radial_svm, X, [0.25, 0.5, 1], lambda cost: SVC(C=cost)),
-        ("kNN", classifiers.knn, X, [5, 7, 9], KNeighborsClassifier),
-        ("LDA", classifiers.lda, X, [None], lambda _: LinearDiscriminantAnalysis(solver="lsqr")),
+        ("MLP", classifiers.mlp, [1, 3, 5], lambda units: mlp((units,))),
+        ("kNN", classifiers.knn, [5, 7, 9], KNeighborsClassifier),
     ]
 
-    def peer(table: np.ndarray, grid: list[Any], make: Callable[[Any], Any]) -> None:
+    def peer(grid: list[Any], make: Callable[[Any], Any]) -> None:
         for setting in grid:
-            make(setting).fit(table[:-1], y).predict(table[-1:])
+            make(setting).fit(X[:-1], y).predict(X[-1:])
 
     return [
-        faster(f"Tiny {name}", partial(ours, table[:-1], y, table[-1:], grid), partial(peer, table, grid, make))
-        for name, ours, table, grid, make in races
+        saving(f"Tiny {name}", partial(ours, X[:-1], y, X[-1:], grid), partial(peer, grid, make), TINY_STEPS)
+        for name, ours, grid, make in races
     ]
 
 
-def dense_networks() -> list[Row]:
-    """The same steps on the same rows. `eight_models` has the LSTM, which scikit-learn lacks."""
-    cohort = load_cohort("simulated")
-    X, y = TableEncoder(scale="standard").fit_transform(cohort.features[:200]), RANDOM.integers(2, size=200)
-    rows = []
-    for name, hidden, solver, steps in ("L-BFGS", (12, 8, 4), "lbfgs", 100), ("Adam", (10,), "adam", 100):
-        ours = DenseClassifier(hidden, solver=solver, epochs=steps, random_state=0)
-        peer = MLPClassifier(
-            hidden, solver=solver, max_iter=steps, batch_size=32, tol=0, n_iter_no_change=steps, random_state=0
-        )
-        race = faster(
-            f"Dense network, {name}, each step", partial(ours.fit, X, y), partial(peer.fit, X.astype("f4"), y), 3
-        )
-        rows.append(race._replace(value=race.value * ours.n_iter_ / peer.n_iter_))
-    return rows
+def through_a_grid(model: Model, fit_one: Callable[..., Any], problems: list[Problem]) -> float:
+    """The mean CPU minutes that a search saves over one fit for each setting."""
+    saved = []
+    for problem in problems:
+        X, y = clone(model.prepare).fit_transform(problem.X), problem.data.y
+        fit, check = problem.splits[0].inner[0]
+        ours = partial(model.estimator.predict_grid, model.settings, X[fit], y[fit], X[check])
+        fits = [partial(fit_one, X[fit], y[fit], 0, **setting) for setting in model.settings]
+        saved.append(sum(map(cpu_seconds, fits)) - best_seconds(ours))
+    return float(np.mean(saved)) / 60
 
 
-def svm_path() -> Row:
-    """Notebook 06's grid on the mathematics course. LIBSVM too skips the costs that can change nothing."""
-    cohort = load_cohort("mathematics")
-    X, y = TableEncoder().fit_transform(cohort.features.drop(columns=cohort.earlier_grades)), cohort.at_risk
-    grid = SVM.settings, X[:200], y[:200], X[200:]
-    ours, peer = (partial(way, *grid) for way in (SVM.estimator.predict_grid, SVM.estimator._fit_each))
-    return faster("SVM along its costs", ours, peer, 3)
+def svm(X: np.ndarray, y: np.ndarray, _seed: int, C: float) -> None:
+    """Unlike the plain port's, it keeps to `max_iter`."""
+    SVC(**SVM.estimator.get_params() | {"C": C}).fit(X, y)
 
 
-def areas_under_curves() -> list[Row]:
-    """One split's score, and a whole eSPA+ grid's."""
-    y, grid = RANDOM.random(130) < 0.3, RANDOM.random((880, 130)).round(2)
-
-    def mann_whitney(scores: np.ndarray) -> np.ndarray:
-        return stats.mannwhitneyu(scores[..., y], scores[..., ~y], axis=-1, method="asymptotic").statistic
-
-    rows = []
-    for name, scores, calls in ("one score", grid[:1], 200), ("880 scores", grid, 1):
-        ours = partial(auc, y, scores[0] if len(scores) == 1 else scores)
-        peers = partial(mann_whitney, scores), lambda scores=scores: [metrics.roc_auc_score(y, each) for each in scores]
-        rows.append(min((faster(f"AUC, {name}", ours, peer, calls) for peer in peers), key=lambda row: row.value))
-    return rows
-
-
-def bootstrap() -> Row:
-    """Notebook 08's scores on 100 resamples of 10,000 students."""
-    risk = RANDOM.random(10_000)
-    y = (RANDOM.random(10_000) < risk).astype(int)
-
-    def scores(y: np.ndarray, risk: np.ndarray) -> list[float]:
-        return [metrics.roc_auc_score(y, risk), np.mean((y - risk) ** 2), *metrics.confusion_matrix(y, risk > 0.5).flat]
-
-    peer = partial(stats.bootstrap, (y, risk), scores, n_resamples=100, paired=True, method="percentile")
-    return faster(
-        "Bootstrap of a later group's scores", partial(bootstrap_scores, y, risk, np.arange(10_000), 100), peer, 1
+def encoder(problem: Problem) -> Row:
+    """Fitted on a split's training rows and applied to its test rows. Only trials on the UCI courses are counted."""
+    peer = make_column_transformer(
+        (SimpleImputer(), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(drop="if_binary", handle_unknown="ignore", sparse_output=False),
     )
+    train, test = problem.X.iloc[problem.splits[0].train], problem.X.iloc[problem.splits[0].test]
+
+    def encode(transformer: Any) -> None:
+        transformer.fit_transform(train)
+        transformer.transform(test)
+
+    return saving("TableEncoder", partial(encode, TableEncoder()), partial(encode, peer), TRIALS_ON_UCI)
+
+
+def scores() -> list[Row]:
+    """A trial's six scores, and the AUCs of a whole eSPA+ grid."""
+    y, grid = RANDOM.random(130) < 0.3, RANDOM.random((len(ESPA.settings), 130)).round(2)
+
+    def six_scores() -> None:
+        metrics.roc_auc_score(y, grid[0])
+        metrics.precision_recall_fscore_support(y, grid[0] > 0.5)
+        metrics.accuracy_score(y, grid[0] > 0.5)
+
+    def one_by_one() -> list[float]:
+        return [metrics.roc_auc_score(y, each) for each in grid]
+
+    response = np.column_stack([1 - grid[0], grid[0]])
+    return [
+        saving("A trial's scores", partial(risk_metrics, y, response), six_scores, TRIALS),
+        saving(
+            "A grid's AUCs from SciPy's ranks",
+            partial(auc, y, grid),
+            one_by_one,
+            SEARCHES_ON_UCI + SEARCHES_ELSEWHERE,
+            calls=1,
+        ),
+    ]
+
+
+class GivenScore(ClassifierMixin, BaseEstimator):
+    """Hands its one column on as the score to calibrate."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> "GivenScore":
+        self.classes_ = np.unique(y)
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return X[:, 0]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X[:, 0] > 0
 
 
 def calibration() -> list[Row]:
@@ -131,12 +157,14 @@ def calibration() -> list[Row]:
         truth = 1 / (1 + np.exp(1.5 - 2 * score))
         while not 2 <= (y := RANDOM.random(40) < truth).sum() <= 38:
             pass
-        platt = _SigmoidCalibration().fit(score, y)
-        for place, (intercept, slope) in enumerate(
-            [_calibrate(score, (y - y.mean()) / y.std(), y), (-platt.b_, -platt.a_)]
+        intercept, slope = _calibrate(score, (y - y.mean()) / y.std(), y)
+        column, everyone = score[:, None], np.arange(40)
+        platt = CalibratedClassifierCV(FrozenEstimator(GivenScore().fit(column, y)), cv=[(everyone, everyone)])
+        for place, risk in enumerate(
+            [expit(intercept + slope * score), platt.fit(column, y).predict_proba(column)[:, 1]]
         ):
-            reversed_order[place] += slope < 0
-            errors[place] += np.mean((1 / (1 + np.exp(-intercept - slope * score)) - truth) ** 2)
+            reversed_order[place] += risk[score.argmax()] < risk[score.argmin()]
+            errors[place] += np.mean((risk - truth) ** 2)
     return [
         Row("Calibration: rankings turned upside down by ours", reversed_order[0], "of 500"),
         Row("Calibration: by scikit-learn's sigmoid", reversed_order[1], "of 500"),
@@ -174,11 +202,24 @@ def percent_formats() -> Row:
             sheet = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True)["Marks"]
             return [cell.number_format for row in sheet.iter_rows(max_row=201) for cell in row]
 
-        return faster("Percent formats in xlsx, against openpyxl", partial(percent_columns, path, "Marks", 1), peer, 3)
+        ratio = best_seconds(peer, 3) / best_seconds(partial(percent_columns, path, "Marks", 1), 3)
+        return Row("Percent formats in xlsx, less CPU than openpyxl", ratio, "x")
+
+
+def main() -> list[Row]:
+    cases = scenarios(map(load_cohort, ["mathematics", "portuguese"]))
+    problems = [case.problem(1).without(removed) for case in cases for removed in ([], case.cohort.earlier_grades)]
+    others = [Pool.of(load_cohort(name), 2400).problem(200, 1) for name in ELSEWHERE]
+    grids = []
+    for model, fit_one in (SVM, svm), (LASSO, plain_port.lasso):
+        on_uci, elsewhere = (through_a_grid(model, fit_one, each) for each in (problems, others))
+        minutes = on_uci * SEARCHES_ON_UCI + elsewhere * SEARCHES_ELSEWHERE
+        grids.append(Row(f"{model.name} along its grid", minutes, "CPU min saved"))
+    savings = [*tiny_classifiers(), *grids, encoder(problems[0]), *scores()]
+    return [*savings, percent_formats(), *calibration(), *separators()]
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    with threadpool_limits(1), config_context(assume_finite=True, skip_parameter_validation=True):
-        speed = [*tiny_classifiers(), *dense_networks(), svm_path(), *areas_under_curves(), bootstrap()]
-        report("stand_ins", [*speed, percent_formats(), *calibration(), *separators()])
+    with threadpool_limits(1):
+        report("stand_ins", main())
