@@ -48,9 +48,8 @@ def assessed(pairs: Iterator[Pair]) -> Iterator[tuple[Assessment, pd.Series]]:
 
 
 def real_years(name: str, pairs: Iterator[Pair]) -> list[Row]:
-    held, withheld = [], []
+    held = []
     for found, outcome in assessed(pairs):
-        withheld.append(found.in_doubt)
         roles, roll = found.years.roles, found.years.ranked_roll
         at_risk = roll.highest((outcome.isin(roles.at_risk) if roles.at_risk else outcome < roles.pass_mark).to_numpy())
         hits = np.cumsum(at_risk[np.argsort(-roll.highest(found.forecast.ranked.risk), kind="stable")])
@@ -63,7 +62,6 @@ def real_years(name: str, pairs: Iterator[Pair]) -> list[Row]:
     return [
         Row(f"{name}: hits inside their 95% range", hits, f"of {len(held)} new years"),
         Row(f"{name}: reach inside its 95% range", reach, f"of {len(held)} new years"),
-        Row(f"{name}: lists withheld", sum(withheld), f"of {len(held)} new years"),
     ]
 
 
@@ -116,9 +114,9 @@ def changed_years(size: int, draws: int = 40) -> list[Row]:
             found = EarlyWarning("Final grade", 10).prepare(
                 school.students(200, seed=seed + 2).drop(columns="Class"), current
             )
-            noticed = {*found.left_out, *found.doubts}
+            noticed = set(found.left_out)
             acted.append(bool(noticed & set(factors or [*marks, "Absences"])))
-        rows.append(Row(f"Class of {size}, {name}: a column left out or doubted", 100 * np.mean(acted), "%"))
+        rows.append(Row(f"Class of {size}, {name}: a column left out", 100 * np.mean(acted), "%"))
     return rows
 
 

@@ -34,5 +34,5 @@ def test_the_early_warning_does_not_learn_from_one():
     table, grade, left = school(0)
     table.loc[left, ["Absences", "Quiz"]] = 0
     years = EarlyWarning("Final", 10).prepare(table.assign(Final=grade))
-    assert list(years.left_out) == ["Absences"]
+    assert set(years.left_out) - set(years.withheld) == {"Absences"}
     assert f"It is 0 for all {left.sum()} students" in years.left_out["Absences"]

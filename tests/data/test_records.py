@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from smallcohort import EarlyWarning, load_cohort
@@ -31,11 +31,15 @@ def days(*texts, **options):
     return days_since(pd.Series(texts, dtype="str"), START, **options).tolist()
 
 
-def table(folder, log, keys="", day=20, encoding="utf-8"):
+def year(folder, log, keys="", day=20, encoding="utf-8"):
     (folder / "roster.csv").write_text("ID,Final\n001,5\n002,12\n003,14\n004,9\n")
     (folder / "log.csv").write_bytes(log.encode(encoding))
     (folder / "c.toml").write_text(COHORT + keys)
-    return open_term(read_roles(folder / "c.toml"), folder).tables(day)[0].set_index("ID")
+    return open_term(read_roles(folder / "c.toml"), folder).years(day)[0]
+
+
+def table(*arguments, **options):
+    return year(*arguments, **options).table.set_index("ID")
 
 
 @pytest.mark.parametrize(
@@ -59,6 +63,7 @@ def table(folder, log, keys="", day=20, encoding="utf-8"):
             "1757851200",
             "1757851200000",
             "13",
+            *("14 Sep 2025 10AM", "2025. 09. 14.", "20250914T090511Z", "14 September, 10:15", "25/09/14 10:15"),
         ),
     ],
 )
@@ -84,7 +89,8 @@ def test_marks_known_answers_and_a_silent_student_stays(tmp_path):
     assert found["Log, not handed in"].tolist() == [0, 1, 0, 2]
     assert found["Log, days since the last"].tolist() == [11, 17, 11, 21]
     assert found["Log, latest minus earlier (points)"].iloc[0] == 20
-    assert (found["Quiz"].tolist()[:2], found.attrs["maxima"]) == ([8, 16], {"Quiz": 20, "Essay": 50})
+    assert found["Quiz"].tolist()[:2] == [8, 16]
+    assert year(tmp_path, log, 'item = "Task"\nvalue = "Mark"').headers.maxima == {"Quiz": 20, "Essay": 50}
     assert "Exam" not in found
 
 
@@ -92,7 +98,7 @@ def test_attendance_and_clicks_known_answers(tmp_path):
     register = "Who,When,Mark\n1,1,/\n1,15,N\n2,1,L\n2,15,\\\n"
     found = table(tmp_path, register, 'value = "Mark"')
     assert found["Log, present so far (%)"].tolist()[:2] == [50, 100]
-    assert found["Log, days since last present"].tolist() == [19, 5, 21, 21]
+    assert found["Log, days since last present"].fillna(-1).tolist() == [19, 5, -1, -1]
     found = table(tmp_path, "Who,When,Clicks\n001,1,7\n001,15,2\n002,20,1\n", 'value = "Clicks"')
     assert found["Log, so far"].tolist() == [9, 1, 0, 0]
     assert found["Log, change on the 14 days before"].tolist() == [-5, 1, 0, 0]
@@ -121,7 +127,7 @@ def test_workbooks_and_parquet_hold_records_too(tmp_path, suffix):
     clean = table(tmp_path, log.to_csv(index=False))
     getattr(log, f"to_{suffix.replace('xlsx', 'excel')}")(tmp_path / f"log.{suffix}", index=False)
     (tmp_path / "c.toml").write_text(COHORT.replace("log.csv", f"log.{suffix}"))
-    found = open_term(read_roles(tmp_path / "c.toml"), tmp_path).tables(20)[0].set_index("ID")
+    found = open_term(read_roles(tmp_path / "c.toml"), tmp_path).years(20)[0].table.set_index("ID")
     pd.testing.assert_frame_equal(found, clean)
 
 
@@ -149,16 +155,17 @@ def school(tmp_path_factory):
 
 def risks(path, day):
     warning = EarlyWarning.from_roles(roles := read_roles(path), repeats=1)
-    return warning.forecast(warning.prepare(*open_term(roles, path.parent).tables(day))).ranked.risk
+    return warning.forecast(warning.prepare(*open_term(roles, path.parent).years(day))).ranked.risk
 
 
-@settings(max_examples=4, derandomize=True, deadline=None)
+@settings(max_examples=4, derandomize=True, deadline=None, phases=[Phase.generate])
 @given(st.integers(0, 120), st.integers(0, 2**16))
 def test_no_record_after_the_day_reaches_a_risk(school, day, seed):
     (path, files), random = school, np.random.default_rng(seed)
     for file, records in files.items():
         records.to_csv(file, index=False)
     before = risks(path, day)
+    assert not np.array_equal(risks(path, day + 14), before)
     for file, records in files.items():
         start = STARTS[str(STARTS[1].year) in file.name]
         later = pd.to_datetime(records["Day"], dayfirst=True) > pd.Timestamp(start) + pd.Timedelta(days=day)
@@ -167,7 +174,6 @@ def test_no_record_after_the_day_reaches_a_risk(school, day, seed):
             altered.loc[later, name] = random.choice([*records[name].unique(), "999", "1,5", "new"], later.sum())
         altered[~later | (random.random(len(later)) < 0.5)].to_csv(file, index=False)
     np.testing.assert_array_equal(risks(path, day), before)
-    assert not np.array_equal(risks(path, day + 14), before)
 
 
 def test_an_export_that_stops_early_is_refused_and_a_cohort_with_records_loads():
@@ -176,6 +182,6 @@ def test_an_export_that_stops_early_is_refused_and_a_cohort_with_records_loads()
     assert list(cohort.later.features) == list(cohort.features)
     term = open_term(cohort.roles, cohort.folder)
     term.exports[2][1] = term.exports[2][1].upto(30)
-    term.check_up_to_date(35)
+    term.on(35)
     with pytest.raises(InputError, match="'Activity' have nothing in the 14 days up to day 60"):
-        term.check_up_to_date(60)
+        term.on(60)

@@ -343,6 +343,6 @@ def test_a_first_student_with_no_name_stays(tmp_path):
 @given(st.lists(st.sampled_from([*"ABFMUyn", "", "FX", "NA", "na", "Yes", "no", "No", "a b", "A_b", "abs", "null"])))
 def test_the_short_cut_for_plain_words_reads_them_as_the_long_way_does(cells):
     tidied = layout.tidy(pd.DataFrame({"Answer": ["Yes" if len(cells) % 2 else "F", *cells]}, dtype="str"))
-    short = reading.interpret_cells(tidied, [], ",", [])
+    short = reading.interpret_cells(tidied, [], ",", {})[0]
     with mock.patch.object(reading, "are_plain_words", return_value=False):
-        pd.testing.assert_frame_equal(short, reading.interpret_cells(tidied, [], ",", []))
+        pd.testing.assert_frame_equal(short, reading.interpret_cells(tidied, [], ",", {})[0])

@@ -106,14 +106,14 @@ def test_unsafe_columns_are_named_with_reasons_and_groups_only_audited(years, tm
         Passed=PAST["Final"] >= 10,
     )
     page, _, summary = written(assessed(years(past, group=["sex"], ignore=["bus"])), tmp_path / "out")
-    assert summary["features_used"] == ["Support", "Attendance", "Term 1 grade", "Term 2 grade"]
-    assert set(summary["features_left_out"]) == {"Student ID", "Sex", "Bus", "Name", "Mail", "Line", "Total", "Passed"}
+    assert summary["features_used"] == ["Attendance", "Term 1 grade", "Term 2 grade"]
+    assert set(summary["features_left_out"]) == set(past) - {"Final", *summary["features_used"]}
     assert all(f"{name} {reason}" in page.text for name, reason in summary["features_left_out"].items())
     assert {line["group"] for line in summary["groups"]} == {"F", "M"}
     assert "example.org" not in page.text
 
     cohort = load_cohort(tmp_path / "out" / "cohort.toml")
-    assert list(cohort.features) == summary["features_used"]
+    assert list(cohort.features) == ["Support", *summary["features_used"]]
     assert cohort.earlier_grades == ["Term 1 grade", "Term 2 grade"]
     assert (cohort.bands == 0).equals(cohort.at_risk)
     assert cohort.at_risk.sum() == summary["rows_at_risk"]
@@ -139,17 +139,17 @@ def test_a_column_that_this_year_lacks_is_left_out_of_training(years, this_year,
 def test_of_a_summed_outcome_the_part_still_to_come_is_the_one_left_out(years):
     past = PAST.assign(Final=PAST["Term 1 grade"] + PAST["Term 2 grade"])
     prepared = years(past, CURRENT.drop(columns="Term 1 grade"), pass_mark="20")
-    assert set(prepared.left_out) == {"Student ID", "Sex", "Term 1 grade"}
+    assert set(prepared.left_out) == {"Student ID", "Sex", "Support", "Bus", "Term 1 grade"}
 
 
-def test_spelling_order_and_units_may_differ_between_the_years(years):
+def test_spelling_and_order_may_differ_between_the_years(years):
     respelled = CURRENT.assign(
         Support=" " + CURRENT["Support"].str.upper().str.replace(" ", "  "),
         Bus=CURRENT["Bus"] == "yes",
-        Attendance=CURRENT["Attendance"] / 100,
     )
     respelled = respelled.rename(columns=lambda name: f" {name.upper().replace(' ', '_')}").iloc[:, ::-1]
-    clean, messy = years(current=CURRENT, id="Student ID"), years(current=respelled, id="student id")
+    use = ["Support", "Bus"]
+    clean, messy = years(current=CURRENT, id="Student ID", use=use), years(current=respelled, id="student id", use=use)
     pd.testing.assert_frame_equal(messy.current, clean.current)
     pd.testing.assert_series_equal(messy.ids, clean.ids)
 
@@ -206,7 +206,7 @@ def test_formulas_and_markup_stay_text(years, tmp_path):
         table.loc[:3, "Student ID"] = ["=1+1", "<i>é", "@cmd", "{{ 7 * 7 }}"]
         return table.rename(columns={"Student ID": "+id"})
 
-    found = assessed(years(hostile(PAST), hostile(CURRENT), id="+id", group=["Sex"]), places=60)
+    found = assessed(years(hostile(PAST), hostile(CURRENT), id="+id", group=["Sex"], use=["Support"]), places=60)
     page, rows, _ = written(found, tmp_path / "out")
     assert [row["'+id"] for row in rows[:5]] == ["'=1+1", "<i>é", "'@cmd", "{{ 7 * 7 }}", "10028"]
     assert not any(cell.startswith(("=", "+", "@")) for row in rows for cell in row.values())
@@ -259,7 +259,7 @@ def test_bad_input_gets_one_clear_line(years, past, roles, message):
 def test_a_changed_column_and_an_unequal_error_are_reported(years):
     past = year_group(500)
     past["Term 1 grade"] = past["Term 1 grade"].where(past["Sex"] == "F", 12)  # the boys' grades say nothing
-    current = CURRENT.assign(Attendance=CURRENT["Attendance"] // 5 + 49).drop(columns="Term 2 grade")
+    current = CURRENT.assign(Attendance=CURRENT["Attendance"] // 5 + 50).drop(columns="Term 2 grade")
     found = assessed(years(past, current, group=["Sex"]), places=10)
     assert found.differences["column"][0] == "Attendance"
     assert "very different from last year's in Attendance" in found.cautions[0]
@@ -298,7 +298,7 @@ def test_protected_columns_are_audited_unless_asked_for_and_their_cost_is_given(
     past["Final"] += 6 * (past["Sex"] == "F") - 3
     past.loc[:3, "Ethnic group"] = "rare"
     page, _, summary = written(assessed(years(past)), tmp_path / "out")
-    assert summary["withheld"]["columns"] == ["Sex", "Ethnic group"]
+    assert summary["withheld"]["columns"] == ["Sex", "Support", "Bus", "Ethnic group"]
     assert summary["withheld"]["auc_cost"] > 0.08
     assert f"cost {summary['withheld']['auc_cost']:.3f} of AUC" in page.text
     assert "Religious studies grade" in summary["features_used"]

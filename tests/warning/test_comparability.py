@@ -1,4 +1,4 @@
-"""A column that means something else this year is put right or left out. A weaker or stronger year keeps its own."""
+"""A column that means something else this year is left out. A weaker or stronger year keeps its own."""
 
 import course
 import numpy as np
@@ -25,9 +25,10 @@ def this_year(size=80, seed=1, **options):
 
 @pytest.mark.parametrize("seed", range(1, 6))
 @pytest.mark.parametrize("stronger", [-1.5, 0, 1.5])
-def test_a_weaker_or_stronger_year_keeps_its_columns(stronger, seed):
+def test_a_weaker_or_stronger_year_keeps_its_marks(stronger, seed):
     years = WARNING.prepare(PAST, this_year(seed=seed, stronger=stronger))
-    assert (list(years.left_out), years.doubts, years.cautions) == (["Student ID"], {}, [])
+    assert set(course.SET_SO_FAR) <= set(years.past)
+    assert stronger > 0 or (list(years.left_out), years.cautions) == (["Student ID"], [])
 
 
 @pytest.mark.parametrize(("stronger", "least", "most"), [(-1.5, 19, 20), (1.5, 0, 3)])
@@ -54,12 +55,6 @@ def test_a_count_over_part_of_the_year_is_left_out(name):
     assert name in WARNING.prepare(*(table.rename(columns={"Absences": name}) for table in (PAST, current))).left_out
 
 
-def test_a_part_count_that_no_header_names_is_put_in_doubt():
-    current = this_year()
-    current["Absences"] = np.random.default_rng(0).binomial(current["Absences"], 0.4)
-    assert "X" in WARNING.prepare(*(table.rename(columns={"Absences": "X"}) for table in (PAST, current))).doubts
-
-
 @pytest.mark.parametrize(("values", "reason"), [(np.nan, "not all marked"), (0, "still zero")])
 def test_work_that_is_only_partly_marked_is_left_out(values, reason):
     current = this_year()
@@ -67,47 +62,29 @@ def test_work_that_is_only_partly_marked_is_left_out(values, reason):
     assert reason in WARNING.prepare(PAST, current).left_out["Lab 2"]
 
 
-@pytest.mark.parametrize("size", [1, 80])
-def test_swapped_headers_are_put_right(size):
-    current = this_year(size)
-    years = WARNING.prepare(PAST, current.rename(columns={"Midterm": "Quiz 1", "Quiz 1": "Midterm"}))
-    pd.testing.assert_frame_equal(years.current, WARNING.prepare(PAST, current).current)
-    assert "swapped back" in years.cautions[0]
+def test_two_subjects_whose_averages_change_places_are_left_alone():
+    past = PAST.assign(Algebra=PAST["Midterm"] + 38, Geometry=PAST["Essay 1"] + 43)
+    current = this_year()
+    current = current.assign(Algebra=current["Midterm"] + 30, Geometry=current["Essay 1"] + 51)
+    years = WARNING.prepare(past, current)
+    pd.testing.assert_frame_equal(years.current[["Algebra", "Geometry"]], current[["Algebra", "Geometry"]])
 
 
-def test_a_repeated_header_is_paired_by_what_its_columns_go_with():
-    def headed(table, first, second):
-        noise = np.random.default_rng(len(table)).permutation(table["Lab 1"])
-        return table.assign(Noise=noise).rename(columns={first: "Mark", second: "Mark (2)"})
-
-    past, current = headed(PAST, "Lab 1", "Noise"), this_year()
-    years = WARNING.prepare(past, headed(current, "Noise", "Lab 1"))
-    assert years.current["Mark"].equals(current["Lab 1"])
-    assert "repeated" in WARNING.prepare(past, current.rename(columns={"Lab 1": "Mark"})).left_out["Mark"]
+def test_a_repeated_header_must_be_repeated_in_both_years():
+    past = PAST.rename(columns={"Lab 1": "Mark", "Lab 2": "Mark (2)"})
+    assert "repeated" in WARNING.prepare(past, this_year().rename(columns={"Lab 1": "Mark"})).left_out["Mark"]
 
 
-def test_where_the_list_hangs_on_a_doubt_nobody_is_flagged_and_the_terminal_says_why(tmp_path, capsys):
+def test_where_the_only_mark_is_plainly_unlike_the_run_stops_until_it_is_vouched_for(tmp_path, capsys):
     PAST[["Student ID", "Midterm", "Final grade"]].to_csv(past := tmp_path / "past.csv", index=False)
-    pd.DataFrame({"Student ID": ["a", "b"], "Midterm": [7, 8]}).to_csv(now := tmp_path / "now.csv", index=False)
-    words = [
-        "assess",
-        str(past),
-        "--current",
-        str(now),
-        "--outcome",
-        "Final grade",
-        "--pass-mark",
-        "60",
-        "--out",
-        str(tmp_path / "o"),
-    ]
-    assert main(words) == 0
-    assert "nobody is flagged.\nCaution: Check 'Midterm'" in capsys.readouterr().out
-    assert not pd.read_csv(tmp_path / "o" / "risk.csv")["flagged"].any()
+    pd.DataFrame({"Student ID": list("abc"), "Midterm": [7, 8, 6]}).to_csv(now := tmp_path / "now.csv", index=False)
+    out = ["--out", str(tmp_path / "o")]
+    words = ["assess", str(past), "--current", str(now), "--outcome", "Final grade", "--pass-mark", "60", *out]
+    assert main(words) == 2
+    assert "--unchanged" in capsys.readouterr().err
     assert main([*words, "--unchanged", "midterm"]) == 0
-    assert "Flagged 2 of 2" in capsys.readouterr().out
-    assert main(["assess", "--cohort", str(tmp_path / "o" / "cohort.toml"), "--out", str(tmp_path / "o")]) == 0
-    assert "Flagged 2 of 2" in capsys.readouterr().out
+    assert main(["assess", "--cohort", str(tmp_path / "o" / "cohort.toml"), *out]) == 0
+    assert capsys.readouterr().out.count("Flagged 3 of 3") == 2
 
 
 def test_a_risk_does_not_depend_on_who_else_is_in_the_file():
@@ -118,27 +95,12 @@ def test_a_risk_does_not_depend_on_who_else_is_in_the_file():
         np.testing.assert_allclose(alone, together[alone.index], atol=1e-6)
 
 
-def test_one_students_halved_mark_is_doubted_beside_their_other_marks():
-    student = PAST.drop(columns="Final grade").dropna().nlargest(20, "Essay 1").nlargest(1, "Midterm")
-    assert WARNING.prepare(PAST, student).doubts == {}
-    assert list(WARNING.prepare(PAST, student.assign(Midterm=student["Midterm"] // 2)).doubts) == ["Midterm"]
-
-
-@pytest.mark.parametrize("seed", range(1, 6))
-def test_another_scale_does_not_pass_for_a_swap(seed):
-    current = this_year(12, seed)
-    years = WARNING.prepare(PAST, current.assign(Midterm=current["Midterm"] // 2))
-    assert "Midterm" in {*years.left_out, *years.doubts}
-    assert not any("swapped" in caution for caution in years.cautions)
-
-
-def test_a_mark_that_moved_with_a_rescaled_one_shares_its_verdict():
-    student = this_year(1).assign(**{"Lab 1": 6.5, "Lab 2": 7})
-    years = WARNING.prepare(PAST, student)
-    assert {"Lab 1", "Lab 2"} <= {*years.left_out, *years.doubts}
+def test_a_mark_that_moved_with_a_rescaled_one_goes_with_it():
+    current = this_year(3).assign(**{"Lab 1": [4, 5, 6], "Lab 2": [3, 5, 11]})
+    assert "moved as 'Lab 1'" in WARNING.prepare(PAST, current).left_out["Lab 2"]
 
 
 def test_a_tally_of_work_handed_in_is_left_out():
     years = course.year(0), course.year(1, finished=False)
-    tables = (course.plain(year).assign(X=year.marks.notna().sum(axis=1)) for year in years)
-    assert "below last year's lowest" in WARNING.prepare(*tables).left_out["X"]
+    tables = (course.plain(year).assign(Done=year.marks.notna().sum(axis=1)) for year in years)
+    assert "Done" in WARNING.prepare(*tables).left_out

@@ -95,10 +95,10 @@ def test_one_row_a_course_stays_as_it_is():
 @pytest.mark.parametrize("export", [course.canvas, course.brightspace, course.gradescope, course.long])
 def test_a_declared_change_of_maximum_is_converted_even_for_one_student(export, tmp_path, monkeypatch):
     past, one = saved(export(PAST), tmp_path / "past.csv"), course.year(1, size=1, finished=False)
-    expected = one.marks["Midterm"].to_numpy().copy()
     monkeypatch.setitem(course.WORK, "Midterm", 40)
     one.marks["Midterm"] *= 0.8
     years = EarlyWarning(SYSTEMS[export][0], 60, id=SYSTEMS[export][1]).prepare(
         past, saved(export(one), tmp_path / "now.csv")
     )
-    np.testing.assert_allclose(years.current.filter(like="Midterm").iloc[:, 0], expected)
+    np.testing.assert_allclose(years.current.filter(like="Midterm").iloc[:, 0], one.marks["Midterm"])
+    np.testing.assert_allclose(years.past.filter(like="Midterm").iloc[:, 0], 0.8 * PAST.marks["Midterm"])

@@ -3,27 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.builtin.public import read_public
-from smallcohort.data.features import as_features, set_aside, spelled_as_in, without_skipped
-from smallcohort.data.gradebooks.headers import outcome_is_known, read_headers
-from smallcohort.data.gradebooks.long_form import by_student
-from smallcohort.data.gradebooks.term import Term, marks_so_far, read_term
+from smallcohort.data.intake import as_features, choose_columns, set_aside, settle, spelled_as_in
+from smallcohort.data.opening import open_term as open_term
+from smallcohort.data.opening import read_reference
 from smallcohort.data.outcome import Outcome, read_outcome
 from smallcohort.data.reading.columns import as_text
-from smallcohort.data.reading.table import read_table
+from smallcohort.data.records.term import marks_so_far
 from smallcohort.data.roles import Roles, cohort_path, read_roles
 from smallcohort.data.scales import as_points
-from smallcohort.data.screening import screen
-from smallcohort.data.screening.codes import without_codes
 from smallcohort.data.screening.identifiers import naming_columns
 from smallcohort.data.students import student_keys, tell_apart
+from smallcohort.data.year import Year
 from smallcohort.errors import InputError, Unsuitable
 
 
@@ -41,24 +37,25 @@ class Cohort:
     roles: Roles
     table: pd.DataFrame
     folder: Path
+    year: Year  # what is known about the table
     screened: bool = True  # False for a later year group, whose outcome must not choose features
 
     def __repr__(self) -> str:
         return f"Cohort({self.name!r}, {len(self.rows):,} rows, outcome {self.roles.outcome!r})"
 
     @classmethod
-    def open(cls, roles: Roles, folder: Path, table: pd.DataFrame | None = None) -> "Cohort":
+    def open(cls, roles: Roles, folder: Path, year: Year | None = None) -> "Cohort":
         """Read the table that `roles` names, relative to `folder`, and check the roles against it."""
-        if table is None and roles.records:
-            table = read_years(roles, folder)[0]
-            roles = replace(roles, earlier_grades=list(dict.fromkeys([*roles.earlier_grades, *marks_so_far(table)])))
-        table = read_reference(roles.file, roles, folder, roles.as_typed) if table is None else table
-        table = without_skipped(table, roles)
-        if roles.private:
-            table, roles = by_student(table, roles)
-            table, notes = without_codes(table)
-            table.attrs["notes"] = [*table.attrs.get("notes", []), *notes]
-        cohort = cls(spelled_as_in(table, roles, roles.name), table, folder)
+        year = (
+            year
+            or open_term(roles if roles.private or roles.records else replace(roles, later=""), folder).on(roles.as_of)[
+                0
+            ]
+        )
+        if roles.records:
+            roles = replace(roles, earlier_grades=[*roles.earlier_grades, *marks_so_far(year.table)])
+        year, roles = settle(year, roles) if roles.private else (year, spelled_as_in(year, roles))
+        cohort = cls(roles, year.table, folder, year)
         if cohort.rows.empty:
             raise InputError(f"No row of {roles.name} has a value in the outcome column {roles.outcome!r}.")
         return cohort
@@ -72,7 +69,7 @@ class Cohort:
     @property
     def notes(self) -> list[str]:
         """What was skipped or counted as missing in reading."""
-        return list(self.table.attrs.get("notes", []))
+        return list(self.year.notes)
 
     @property
     def source(self) -> str:
@@ -113,13 +110,10 @@ class Cohort:
     @cached_property
     def left_out(self) -> dict[str, str]:
         """The columns that are not features, each with its reason. A user's own file is screened for ids and leaks."""
-        roles = self.roles
-        reasons = set_aside(roles)
-        if self.private and self.screened:
-            outcome = self.rows[roles.outcome] if self.grade is None else self.grade
-            reasons = read_headers(self.table).left_out | reasons
-            reasons |= screen(self.rows.drop(columns=list(reasons)), outcome, self.at_risk)
-        return reasons
+        if not (self.private and self.screened):
+            return set_aside(self.roles)
+        outcome = self.rows[self.roles.outcome] if self.grade is None else self.grade
+        return choose_columns(replace(self.year, table=self.rows), self.roles, outcome, self.at_risk)
 
     @cached_property
     def features(self) -> pd.DataFrame:
@@ -197,15 +191,17 @@ class Cohort:
         """The next year group, under the same roles; None if there is none, or its outcomes are not known yet."""
         if not self.roles.later:
             return None
-        roles, table = replace(self.roles, file=self.roles.later, later=""), self.later_table()
-        if self.private and not outcome_is_known(by_student(table, roles, learn_from=False)[0], roles.outcome):
+        if self.private and not self.later_year.knows(self.roles.outcome):
             return None
-        return replace(Cohort.open(roles, self.folder, table), screened=False)
+        roles = replace(self.roles, file=self.roles.later, later="", kinds={}, due={})
+        return replace(Cohort.open(roles, self.folder, self.later_year), screened=False)
 
-    def later_table(self) -> pd.DataFrame:
+    @cached_property
+    def later_year(self) -> Year:
         """The next year group as read, with or without its outcomes."""
         roles = self.roles
-        return read_years(roles, self.folder)[1] if roles.records else self.read(roles.later, roles.as_typed)
+        alone = replace(roles, file=roles.later, later="")
+        return open_term(roles if roles.private or roles.records else alone, self.folder).on(roles.as_of)[-1]
 
     def label(self, column: str) -> str:
         """A column's readable name. A dummy such as `Mjob=at_home` gives `Mother's job: at home`."""
@@ -253,33 +249,3 @@ def having(cohorts: Iterable[Cohort], *needs: str) -> list[Cohort]:
     if all(gaps.values()):
         raise Unsuitable("; ".join(f"{cohort.name} lacks {gap}" for cohort, gap in gaps.items()) + ".")
     return [cohort for cohort, gap in gaps.items() if gap is None]
-
-
-def open_term(roles: Roles, folder: Path) -> Term:
-    """The dated records that a cohort file in `folder` names."""
-    return read_term(roles, folder, lambda name: read_reference(name, roles, folder, roles.as_typed))
-
-
-def read_years(roles: Roles, folder: Path) -> list[pd.DataFrame]:
-    term = open_term(roles, folder)
-    return term.tables(term.day(roles.as_of))
-
-
-def read_reference(reference: str, roles: Roles, folder: Path, text: Iterable[str]) -> pd.DataFrame:
-    """A table that a cohort file in `folder` names."""
-    kind, _, name = reference.partition(":")
-    if kind not in ("builtin", "public"):
-        return read_table(folder / reference, text=text, encoding=roles.encoding or None)
-    table = read_public(name, text) if kind == "public" else _built_in(name, roles)
-    table.attrs["file"] = reference
-    return table
-
-
-def _built_in(name: str, roles: Roles) -> pd.DataFrame:
-    module, _, function = name.partition("/")
-    package = f"smallcohort.data.builtin.{module}"
-    known = module.isidentifier() and (Path(__file__).parent / "builtin" / f"{module}.py").is_file()
-    table = getattr(import_module(package), function, None) if known else None
-    if getattr(table, "__module__", None) != package or table is None:
-        raise InputError(f"There is no built-in table {name!r}.")
-    return table(**roles.options).copy(deep=False)

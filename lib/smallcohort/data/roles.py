@@ -13,6 +13,7 @@ from smallcohort.errors import InputError, suggestion
 from smallcohort.paths import PROJECT
 
 FORMAT = 1
+KINDS = "mark", "conduct", "circumstance"
 BUILT_IN = PROJECT / "data" / "cohorts"
 
 
@@ -49,7 +50,7 @@ class RecordsSection:
 
     file: str
     student: str
-    date: str
+    date: str = ""
     later: str = ""
     item: str = ""
     value: str = ""
@@ -57,6 +58,15 @@ class RecordsSection:
     name: str = ""
     kind: str = ""
     day_first: bool | None = None
+    present: list[str | float] = field(default_factory=list)
+    absent: list[str | float] = field(default_factory=list)
+    skip: list[str | float] = field(default_factory=list)
+    complete: bool = False
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """The export's column for each role that has one."""
+        return {role: name for role in ("student", "date", "item", "value", "out_of") if (name := getattr(self, role))}
 
 
 @dataclass(frozen=True)
@@ -85,16 +95,40 @@ class Roles:
     nominal: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
+    long: list[str] = field(default_factory=list)
+    present: list[str | float] = field(default_factory=list)
+    absent: list[str | float] = field(default_factory=list)
     start: date | None = None
     later_start: date | None = None
     as_of: date | int | None = None
     groups: dict[str, list[str]] = field(default_factory=dict)
     skip: dict[str, list[str | float]] = field(default_factory=dict)
+    kinds: dict[str, str] = field(default_factory=dict)
+    due: dict[str, date | int] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
     items: dict[str, Any] = field(default_factory=dict)
     transcript: dict[str, Any] = field(default_factory=dict)
     records: list[dict[str, Any]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if len(self.long) not in (0, 2, 3) or len(set(self.long)) < len(self.long):
+            raise InputError("--long names two or three columns: the assignment, the mark, and perhaps its maximum.")
+        for name, kind in self.kinds.items():
+            if kind not in KINDS:
+                raise InputError(f"[kinds] calls {name!r} a {kind!r}. {suggestion(kind, KINDS)}")
+        if not self.start and any(isinstance(day, date) for day in self.due.values()):
+            raise InputError("[due] has a date, so the cohort file needs `start`. Or give days since the start.")
+
+    @property
+    def starts(self) -> list[date | None]:
+        return [self.start, self.later_start]
+
+    def due_day(self, column: str) -> int:
+        """Days from the start until a column under `[due]` is known. Its date may be of either year."""
+        if isinstance(due := self.due[column], int):
+            return due
+        return min(((due - start).days for start in self.starts if start and start <= due), default=0)
 
     @property
     def as_typed(self) -> list[str]:

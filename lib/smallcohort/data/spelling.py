@@ -38,6 +38,12 @@ def names_an_id(header: object) -> bool:
     return not ID_WORDS.isdisjoint(parts) or NUMBERED_PERSON.fullmatch(" ".join(parts)) is not None
 
 
+def some(names: Iterable[object], most: int = 10) -> str:
+    """The first few, and how many more there are."""
+    names = list(names)
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def match_column(name: str, columns: Iterable[str]) -> str | None:
     """The column that `name` means, or None."""
     return match_columns([name], columns).get(name)

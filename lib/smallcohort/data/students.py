@@ -59,6 +59,21 @@ def tell_apart(
     return np.arange(len(rows))
 
 
+def hides_students(rows: pd.DataFrame, outcome: pd.Series) -> list[str]:
+    """The many-valued columns whose values repeat, each with one outcome, as the id does in a row for each mark."""
+    results, found = pd.factorize(outcome)[0], []
+    by_chance = 1 - ((np.bincount(results) / len(results)) ** 2).sum()  # that two rows differ in their outcome
+    for name, column in rows.items():
+        codes, values = pd.factorize(column.array)
+        repeats = np.count_nonzero(codes >= 0) - len(values)
+        if len(values) >= LEAST_TOLD_APART / 2 and repeats >= len(rows) / 4 and repeats * by_chance >= 10:
+            one_of_them = np.zeros(len(values) + 1, int)
+            one_of_them[codes] = results
+            if np.count_nonzero((one_of_them[codes] != results) & (codes >= 0)) <= 0.03 * repeats * by_chance:
+                found.append(str(name))
+    return found
+
+
 def deal_folds(order: np.ndarray, students: np.ndarray, k: int) -> list[np.ndarray]:
     """Deal the students listed in `order` into up to `k` folds, like cards. Gives each fold's places in `students`."""
     fold = np.zeros(students.max() + 1, dtype=int)

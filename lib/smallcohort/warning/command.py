@@ -4,14 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from smallcohort.data.cohort import open_term, read_reference
+from smallcohort.data.opening import open_term
 from smallcohort.data.roles import Roles, cohort_path, read_roles
 from smallcohort.errors import InputError
 from smallcohort.folders import kept_notice, locked
-from smallcohort.warning.early_warning import EarlyWarning
+from smallcohort.warning.early_warning import OPTIONS, EarlyWarning
 from smallcohort.warning.report.files import ready_folder
-
-KEYS = {"group": "audit", "name": "names"}
 
 
 def assess(
@@ -26,11 +24,9 @@ def assess(
 ) -> str:
     """Write the report into `out` and return the lines that sum it up. A failure leaves an earlier report as it was.
 
-    `options` are keys of a cohort file, with those of `KEYS` renamed. They replace that file's, or add to its lists.
+    `options` are keys of a cohort file, as `OPTIONS` renames them. They replace that file's, or add to its lists.
     """
     roles, home = _roles(past, cohort, current, options)
-    if as_of is not None and not roles.records:
-        raise InputError("--as-of cuts dated records, which a cohort file names under [[records]].")
     roles = replace(roles, records=[_absolute(section, home) for section in roles.records])
     files = [
         roles.file,
@@ -43,14 +39,15 @@ def assess(
     warning, folder = EarlyWarning.from_roles(roles, capacity=capacity), Path(out).resolve()
     ready_folder(folder, list(map(str, inputs)))
     with locked(folder):
-        if roles.records:
-            report = warning.assess_term(open_term(roles, home), roles.as_of if as_of is None else as_of)
-        else:
-            years = [name for name in (roles.file, roles.later) if name]
-            report = warning.assess(*(read_reference(name, roles, home, roles.as_typed) for name in years))
+        term = open_term(roles, home)
+        if as_of is not None and not (term.exports or roles.due):
+            raise InputError("--as-of cuts dated records, which a cohort file names under [[records]] or [due].")
+        report = warning.assess_term(term, roles.as_of if as_of is None else as_of)
         kept = report.write(folder, keep=cohort)
     unused = report.summary["rows_without_outcome"]
     lines = [report.found.headline + f" Rows with no outcome, not used: {unused:,}." * bool(unused)]
+    if as_of is None and roles.as_of is None and report.found.years.as_of:
+        lines.append(f"The records were cut at day {report.found.years.as_of[0]}.")
     lines += [f"Caution: {caution}" for caution in report.found.cautions]
     lines += filter(None, [report.found.advice])
     text = "\n".join([*lines, f"{kept_notice(kept)} Open {folder / 'report.html'}".strip()])
@@ -65,7 +62,7 @@ def _absolute(section: dict[str, Any], home: Path) -> dict[str, Any]:
 
 def _roles(past: Path | None, cohort: Path | None, current: Path | None, options: dict[str, Any]) -> tuple[Roles, Path]:
     """The roles, and the folder that their files are relative to."""
-    given = {KEYS.get(key, key): value for key, value in options.items() if value not in (None, [])}
+    given = {OPTIONS.get(key, key): value for key, value in options.items() if value not in (None, [])}
     if current is not None:
         given["later"] = str(current.absolute())
     if (past is None) == (cohort is None):
@@ -75,7 +72,11 @@ def _roles(past: Path | None, cohort: Path | None, current: Path | None, options
         roles = read_roles(path)
         if "pass_mark" in given or "at_risk" in given:
             roles = replace(roles, pass_mark=None, at_risk=[])
-        given |= {key: [*getattr(roles, key), *value] for key, value in given.items() if isinstance(value, list)}
+        given |= {
+            key: [*getattr(roles, key), *value]
+            for key, value in given.items()
+            if isinstance(value, list) and key != "long"
+        }
         return replace(roles, **given), path.resolve().parent
     if past is None or "outcome" not in given or not {"pass_mark", "at_risk"} & set(given):
         raise InputError("Name the column to predict with --outcome, and who is at risk with --pass-mark or --at-risk.")

@@ -8,16 +8,25 @@ from typing import Any, Self
 
 import pandas as pd
 
-from smallcohort.data.gradebooks.term import Term
+from smallcohort.data.opening import term_of
+from smallcohort.data.records.term import Term
 from smallcohort.data.roles import Roles
 from smallcohort.data.spelling import find_column
-from smallcohort.errors import InputError, check_count
+from smallcohort.data.year import Year
+from smallcohort.errors import check_count
 from smallcohort.warning.forecast.assessment import Assessment
 from smallcohort.warning.forecast.risks import Forecast, forecast
 from smallcohort.warning.forecast.weeks import by_week
 from smallcohort.warning.intake.roll import POSITION
 from smallcohort.warning.intake.years import Years, prepare
 from smallcohort.warning.report.files import Report
+
+# Each option's key in a cohort file.
+LISTS = {name: name for name in ("at_risk", "ignore", "nominal", "unchanged", "use", "long")} | {
+    "group": "audit",
+    "name": "names",
+}
+OPTIONS = LISTS | {name: name for name in ("outcome", "pass_mark", "id", "by")}
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,8 @@ class EarlyWarning:
     name: Sequence[str] = ()
     by: str | None = None
     use: Sequence[str] = ()
-    cohort_file: Roles | None = field(default=None, repr=False)  # its name, labels and feature groups are kept
+    cohort_file: Roles | None = field(default=None, repr=False)  # for the keys that have no option here
+    long: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_count("repeats", self.repeats)
@@ -51,17 +61,8 @@ class EarlyWarning:
     @classmethod
     def from_roles(cls, roles: Roles, **changes: Any) -> Self:
         """With the options that a cohort file gives."""
-        options = (
-            roles.outcome,
-            roles.pass_mark,
-            roles.at_risk,
-            roles.id or None,
-            roles.ignore,
-            roles.audit,
-            roles.nominal,
-        )
-        later: dict[str, Any] = {"name": roles.names, "by": roles.by or None, "use": roles.use}
-        return replace(cls(*options, roles.unchanged, **later, cohort_file=roles), **changes)
+        options = {option: getattr(roles, key) for option, key in OPTIONS.items()}
+        return cls(**options | changes, cohort_file=roles)
 
     def assess(self, past: pd.DataFrame, current: pd.DataFrame | None = None) -> Report:
         """Learn from `past`, test on students held out of it, and rank `current`, or else the past students."""
@@ -70,35 +71,30 @@ class EarlyWarning:
 
     def assess_term(self, term: Term, as_of: date | int | str | None = None) -> Report:
         """`assess` on dated records, with both years cut at the same day. The report adds last year's curve by week."""
-        term.check_up_to_date(day := term.day(as_of))
-        years = self.prepare(*term.tables(day))
-        return Report(Assessment(years, self.forecast(years), self.capacity, by_week(term, years)))
+        years = self.prepare(*term.on(as_of))
+        weeks = by_week(term, years) if years.as_of else None
+        return Report(Assessment(years, self.forecast(years), self.capacity, weeks))
 
-    def prepare(self, past: pd.DataFrame, current: pd.DataFrame | None = None) -> Years:
+    def prepare(self, past: pd.DataFrame | Year, current: pd.DataFrame | Year | None = None) -> Years:
         """Give each column its role, leave out the unsafe ones, and bring this year's into line with last year's."""
-        if not isinstance(past, pd.DataFrame) or not isinstance(current, pd.DataFrame | None):
-            raise InputError("EarlyWarning takes DataFrames. Open a file with smallcohort.read_table.")
-        file, later = past.attrs.get("file", ""), "" if current is None else current.attrs.get("file", "")
-        roles = replace(
-            self.cohort_file or Roles(file, self.outcome, Path(file).stem),
-            file=file,
-            later=later,
-            encoding=past.attrs.get("encoding", ""),
-            outcome=self.outcome,
-            pass_mark=self.pass_mark,
-            id=self.id or "",
-            at_risk=_listed(self.at_risk),
-            ignore=_listed(self.ignore),
-            audit=_listed(self.group),
-            unchanged=_listed(self.unchanged),
-            nominal=_listed(self.nominal),
-            names=_listed(self.name),
-            by=self.by or "",
-            use=_listed(self.use),
+        options: dict[str, Any] = {key: getattr(self, option) for option, key in OPTIONS.items()}
+        options |= {key: _listed(options[key]) for key in LISTS.values()} | {"id": self.id or "", "by": self.by or ""}
+        roles = replace(self.cohort_file or Roles("", ""), **options)
+        given: list[Any] = [past] if current is None else [past, current]
+        last, *later = (
+            given
+            if isinstance(past, Year)
+            else term_of(given, replace(roles, file="")).on(None if roles.records else roles.as_of)
         )
-        years = prepare(past, current, roles)
-        if self.id and current is not None and years.ids.name == POSITION:
-            find_column(self.id, current.columns, Path(later).name or "This year's table")
+        this = later[0] if later else None
+        name = roles.name or Path(last.file).stem
+        years = prepare(
+            last,
+            this,
+            replace(roles, name=name, file=last.file, later=this.file if this else "", encoding=last.encoding),
+        )
+        if self.id and this and years.ids.name == POSITION:
+            find_column(self.id, this.table, this.name)
         return years
 
     def forecast(self, years: Years) -> Forecast:

@@ -3,20 +3,25 @@
 One row is one student on one course. Day 0 is the course's first day.
 """
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.gradebooks.events import ACTIVITY, MARKS, Events
-from smallcohort.data.gradebooks.term import Term
+from smallcohort.data.records.events import ACTIVITY, MARKS, Events
+from smallcohort.data.records.term import Term
+from smallcohort.data.roles import RecordsSection
 from smallcohort.data.sources import public_file
+from smallcohort.data.year import Year
 
 COURSE = ["code_module", "code_presentation"]
 ENROLMENT = [*COURSE, "id_student"]
 JOINED, LEFT = "Joined on day", "Left on day"  # the second gives the outcome away
 # The data does not say when a tutor returned a mark, so a mark counts as known this long after the work came in.
 MARKING_DAYS = 14
+MARKED = RecordsSection("studentAssessment.csv", "id_student", name="Marks", kind=MARKS)
+HANDED_IN = replace(MARKED, name="Work handed in", kind=ACTIVITY)
 
 
 def first_year(day: int = 60) -> pd.DataFrame:
@@ -49,10 +54,10 @@ def as_terms(
     terms = {}
     for course, roster in rows.groupby(COURSE):
         exports = [
-            Events("Marks", marks.get_group(course)[["student", "day", "item", "value", "out_of"]], len(roster), MARKS),
-            Events("Work handed in", handed_in.get_group(course)[["student", "day", "item"]], len(roster), ACTIVITY),
+            Events(MARKED, marks.get_group(course)[["student", "day", "item", "value", "out_of"]], len(roster)),
+            Events(HANDED_IN, handed_in.get_group(course)[["student", "day", "item"]], len(roster)),
         ]
-        terms[course] = Term([_background(roster)], [np.arange(len(roster))], [[events] for events in exports])
+        terms[course] = Term([Year.of(_background(roster))], [np.arange(len(roster))], [[events] for events in exports])
     return terms
 
 
@@ -63,7 +68,9 @@ def presentations() -> dict[tuple[str, str], Term]:
 
 
 def _year(year: str, day: int) -> pd.DataFrame:
-    courses = [term.tables(day, by_item=False)[0] for (_, start), term in presentations().items() if start[:4] == year]
+    courses = [
+        term.years(day, by_item=False)[0].table for (_, start), term in presentations().items() if start[:4] == year
+    ]
     return enrolled(pd.concat(courses, ignore_index=True), day).reset_index(drop=True)
 
 

@@ -31,4 +31,4 @@ def read_r(content: bytes, text: tuple[str, ...] = ()) -> pd.DataFrame:
     table = pd.DataFrame(plain)
     table = table.where(table.notna())  # R's NA is a signalling NaN, on which NumPy warns
     factors = table.select_dtypes(["category", "bool", "boolean"]).columns
-    return from_typed(table.astype(dict.fromkeys(factors, "str")), list(text), [])
+    return from_typed(table.astype(dict.fromkeys(factors, "str")), list(text), {})

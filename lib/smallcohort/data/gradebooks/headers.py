@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 
 from smallcohort.data.gradebooks.systems import SYSTEMS, System
-from smallcohort.data.spelling import match_column, squeeze
+from smallcohort.data.spelling import squeeze
 
 
 @dataclass(frozen=True)
@@ -17,24 +18,29 @@ class Headers:
     titles: dict[str, str]
     maxima: dict[str, float]
     left_out: dict[str, str] = field(default_factory=dict)
+    work: list[str] = field(default_factory=list)  # the columns that the export calls assignments
+
+    @cached_property
+    def by_title(self) -> dict[str, list[str]]:
+        """The headers under each title. Several mean that a header is repeated."""
+        groups: dict[str, list[str]] = {}
+        for name in (name for name in self.titles if name not in self.left_out):
+            groups.setdefault(squeeze(self.titles[name]), []).append(name)
+        return groups
+
+    @cached_property
+    def unique_titles(self) -> dict[str, str]:
+        return {name: self.titles[name] for name, *others in self.by_title.values() if not others}
 
 
-def read_headers(table: pd.DataFrame) -> Headers:
-    """For a table from no known system, each title is the header itself."""
+def read_headers(table: pd.DataFrame, maxima: dict[str, float]) -> Headers:
+    """For a table from no known system, each title is the header itself. `maxima` were stated in its cells."""
     names, repeat = set(table.columns), re.compile(r"(.+) \([2-9]\)")
     titles = {name: found[1] if (found := repeat.fullmatch(name)) and found[1] in names else name for name in table}
-    headers = Headers(titles, dict(table.attrs.get("maxima", {})))
+    headers = Headers(titles, {name: top for name, top in maxima.items() if name in names})
     if system := next((each for each in SYSTEMS if any(_matches(each.signature, name) for name in table)), None):
         _apply(system, table, headers)
     return headers
-
-
-def outcome_is_known(table: pd.DataFrame, outcome: str) -> bool:
-    """Whether a later year's table holds the outcome. An export's own total does not count while work is unset."""
-    if (column := match_column(outcome, table.columns)) is None or table[column].isna().all():
-        return False
-    left_out = read_headers(table).left_out
-    return column not in left_out or not table.drop(columns=list(left_out)).isna().all().any()
 
 
 def _apply(system: System, table: pd.DataFrame, headers: Headers) -> None:
@@ -49,12 +55,14 @@ def _apply(system: System, table: pd.DataFrame, headers: Headers) -> None:
             headers.maxima[found["title"]] = float(pd.to_numeric(table[name], errors="coerce").max())
         if not parts:
             continue
-        headers.titles[name] = headers.titles[name] if parts["title"] == name else parts["title"]
+        if parts["title"] != name:
+            headers.titles[name] = parts["title"]
+            headers.work.append(name)
         form = (parts.get("form") or "").lower()
         first, first_form = first_forms.setdefault(squeeze(parts["title"]), (name, form))
         if form != first_form:
             headers.left_out[name] = f"It is the same mark as {first!r}, in another form."
-        if "percent" in form:
+        if re.search("p[eo]u?rcent|prozent", form):
             headers.maxima[name] = 100
         elif parts.get("maximum") and "weighted" not in form:
             headers.maxima[name] = float(re.sub(r",(?=\d{3})", "", parts["maximum"]).replace(",", "."))

@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.gradebooks import oneroster
+from smallcohort.data.gradebooks.headers import read_headers
 from smallcohort.data.reading.columns import as_text
 from smallcohort.data.reading.formats import MAX_COLUMNS
+from smallcohort.data.reading.table import from_typed
 from smallcohort.data.roles import Roles
 from smallcohort.data.scales import as_points
 from smallcohort.data.screening.identifiers import is_student_id
-from smallcohort.data.spelling import fold, fold_all, match_column
+from smallcohort.data.spelling import find_column, fold, fold_all, match_column
 from smallcohort.data.students import check_ids, student_keys
+from smallcohort.data.year import REPEAT, Year
 from smallcohort.errors import InputError
 
 ITEM = r"(grade )?(assignment|assessment|item|activity|task|quiz|test|exam|work|aufgabe)( ?(name|title))?|title"
@@ -23,43 +26,60 @@ STUDENT = r"(student|pupil|learner)( name)?|(full )?name|e-?mail( address)?"
 FINAL = r"(final|course|overall|semester|term) (grade|mark|score|total|result)|final|overall|total"
 
 
-def by_student(table: pd.DataFrame, roles: Roles, learn_from: bool = True) -> tuple[pd.DataFrame, Roles]:
-    """A long gradebook reshaped, with the roles that fit it. Any other table, such as one row a course, stays as it is.
+def by_student(year: Year, roles: Roles) -> Year:
+    """A long gradebook reshaped. Any other table, such as one row a course, stays as it is."""
+    named = roles.long
+    if oneroster.is_results(year.table):
+        year, named, roles = oneroster.with_titles(year), oneroster.COLUMNS, replace(roles, id=oneroster.STUDENT)
+    student = _student_column(year.table, roles)
+    if named and student is None:
+        raise InputError(f"--long needs --id, to say which column of {year.name} holds the student.")
+    if student is None or not (named or year.table[student].duplicated().any()):
+        return year
+    check_ids(year.table[student])
+    named = [find_column(name, year.table.columns, year.name) for name in named]
+    varies = year.table.groupby(student_keys(year.table[student])).nunique().max() > 1
+    varying = [name for name in year.table if varies[name] and name != student]
+    if not (found := (named[0], named[1:2]) if named else _guessed(year.table, student, varying, roles.outcome)):
+        return year
 
-    In a table to `learn_from`, an outcome that names the column of marks means the assignment that is the final grade.
-    """
-    attrs, long = table.attrs, table
-    if oneroster.is_results(table):
-        long, roles = oneroster.with_titles(table), replace(roles, id=roles.id or oneroster.STUDENT)
-    student = _student_column(long, roles)
-    if student is None or not long[student].duplicated().any():
-        return table, roles
-    check_ids(long[student])
-    long = long.copy(deep=False)
-    long.attrs, keys, outcome = {}, student_keys(long[student]), match_column(roles.outcome, long.columns)
-    varies = long.groupby(keys).nunique().max() > 1
-    varying = [name for name in long if varies[name] and name != student]
+    (item, values), maximum = found, named[2] if len(named) > 2 else _headed(MAXIMUM, list(year.table))
+    year = year.without(student_keys(year.table[student]).isna(), f"no {student!r}")
+    year = year.without(year.table[item].isna(), f"no {item!r}")
+    long, keys = year.table, student_keys(year.table[student])
+    titles = as_text(long[item])
+    titles = titles.groupby(fold_all(titles)).transform("first")
+    titles = f"{item} " + titles if long[item].dtype.kind in "iuf" else titles
+    wide, maxima = _pivoted(long, keys, titles, values, maximum)
+    own = long.drop(columns=[*varying, item, *values, maximum], errors="ignore").groupby(keys, sort=False).first()
+    wide = wide.rename(columns={name: f"{name} (assignment)" for name in own})
+    table, weights = own.join(wide).reset_index(drop=True), titles.groupby(keys, sort=False).nunique().to_numpy()
+    headers = read_headers(table, maxima)
+    note = f"It has one row for each student and {item!r}, and was reshaped to one row a student."
+    return replace(
+        year.counting(REPEAT, len(long) - weights.sum()),
+        table=table,
+        headers=replace(headers, work=list(wide) if len(values) == 1 else []),
+        weights=weights,
+        positions=np.arange(len(table)) + 1,
+        left=np.zeros(len(table), bool),
+        notes=year.notes | {note: ""},
+        long=(student, values[0]),
+    )
+
+
+def _guessed(long: pd.DataFrame, student: str, varying: list[str], outcome: str) -> tuple[str, list[str]] | None:
+    """The column of assignments and those of their marks, where the table's shape leaves no doubt."""
+    keys, column = student_keys(long[student]), match_column(outcome, long.columns)
     item, value = _headed(ITEM, varying), _headed(VALUE, varying)
-    if outcome in varying and (outcome != value or item is None):
-        return table, roles  # each row is a case with an outcome of its own
+    if column in varying and (column != value or item is None):
+        return None  # each row is a case with an outcome of its own
     if item is None or not _one_row_each(long, keys, item, repeats=2):
         item = next((name for name in varying if name != value and _one_row_each(long, keys, name)), None)
-        if item is None or outcome in varying:
-            return table, roles
-
-    maximum = _headed(MAXIMUM, list(long))
-    values = [value] if value else [name for name in varying if name not in (item, maximum)]
-    wide, maxima = _pivoted(long[keys.notna()], keys.dropna(), item, values, maximum)
-    own = long.drop(columns=[*varying, *filter(None, [maximum])], errors="ignore").groupby(keys, sort=False).first()
-    wide = own.join(wide.rename(columns={name: f"{name} (assignment)" for name in own})).reset_index(drop=True)
-    notes = [f"It has one row for each student and {item!r}, and was reshaped to one row a student."]
-    if keys.isna().any():
-        notes.append(f"Rows with no {student!r}, which were not used: {keys.isna().sum():,}.")
-    if learn_from and outcome in varying:
-        roles = replace(roles, outcome=_final_item(wide.columns.drop(own.columns), roles.outcome))
-        notes.append(f"The outcome is the assignment {roles.outcome!r}.")
-    wide.attrs = attrs | {"notes": [*attrs.get("notes", []), *notes], "maxima": maxima}
-    return wide, replace(roles, id=roles.id or student)
+        if item is None or column in varying:
+            return None
+    values = [value] if value else [name for name in varying if name not in (item, _headed(MAXIMUM, varying))]
+    return (item, values) if values else None
 
 
 def _headed(pattern: str, names: list[str]) -> str | None:
@@ -83,29 +103,31 @@ def _one_row_each(table: pd.DataFrame, keys: pd.Series, item: str, repeats: floa
 
 
 def _pivoted(
-    long: pd.DataFrame, keys: pd.Series, item: str, values: list[str], maximum: str | None
+    long: pd.DataFrame, keys: pd.Series, titles: pd.Series, values: list[str], maximum: str | None
 ) -> tuple[pd.DataFrame, dict[str, float]]:
-    """A column for each item and value. Of several attempts, the highest mark counts."""
-    titles = as_text(long[item])
-    titles = titles.groupby(fold_all(titles)).transform("first")
-    if long[item].dtype.kind in "iuf":
-        titles = f"{item} " + titles
-    columns: dict[str, pd.Series] = {}
-    for value in values:
-        best = np.argsort(-as_points(long[value]).rank().fillna(0).to_numpy(), kind="stable")
-        cells = long[value].iloc[best].groupby([keys, titles]).first().unstack()
-        columns |= {
-            title if len(values) == 1 else f"{title}: {value}": cells[title] for title in titles.dropna().unique()
-        }
-    limits = pd.to_numeric(long[maximum], errors="coerce").groupby(titles).max() if maximum else pd.Series()
-    return pd.DataFrame(columns), limits[limits > 0].to_dict()
+    """A column for each item and value, and what each item is out of. Of several attempts, the highest counts."""
+    limits = pd.to_numeric(long[maximum], errors="coerce") if maximum else pd.Series(np.nan, long.index)
+    limits = limits.where(limits > 0)
+    tops, columns, maxima = limits.groupby(titles).max(), {}, {}
+    for title, rows in long.groupby(titles, sort=False).groups.items():
+        for value in values:
+            marks = long[value][rows]
+            if marks.dtype == "str":  # one assignment may have numbers and another letters
+                marks = from_typed(marks.fillna("-").to_frame(), [], {})[value].set_axis(rows)
+            if marks.dtype.kind in "iuf" and len(values) == 1 and tops[title] > 0:
+                marks, maxima[title] = (marks * (tops[title] / limits[rows]).fillna(1)).round(10), tops[title]
+            best = np.argsort(-as_points(marks).rank().fillna(0).to_numpy(), kind="stable")
+            columns[title if len(values) == 1 else f"{title}: {value}"] = marks.iloc[best].groupby(keys[rows]).first()
+    return pd.DataFrame(columns), maxima
 
 
-def _final_item(titles: pd.Index, outcome: str) -> str:
+def final_item(year: Year) -> str:
+    """Where the outcome names a long gradebook's column of marks: the assignment that is the final grade."""
+    titles = year.headers.work or list(year.table)
     finals = [title for title in titles if re.fullmatch(FINAL, fold(title))]
     if len(finals) != 1:
         raise InputError(
-            f"The file has one row an assignment, and {outcome!r} holds all their marks. Give the title of the "
-            f"assignment to predict as the outcome, such as {(finals or list(titles))[-1]!r}."
+            "The file has one row an assignment, and the outcome's column holds all their marks. Give the title of "
+            f"the assignment to predict as the outcome, such as {(finals or titles)[-1]!r}."
         )
     return finals[0]

@@ -18,15 +18,15 @@ SYSTEMS = [
         "Canvas",
         signature=r"SIS Login ID|.*Unposted (Current|Final) Score.*|.+ \(\d{5,}\)",
         work=r"(?P<title>.+) \(\d+\)",
-        totals=r"(.+ )?(Current|Final|Override) (Score|Points|Grade)( \(.*[^\d].*\))?",
-        office=r"Student|ID|SIS (User|Login) ID|Integration ID|Root Account|Section",
+        totals=r"(.+ )?(Current|Final|Override) (Score|Points|Grade)( \((.*[^\d].*|20\d\d)\))?",
+        office=r"Student|ID|SIS (User|Login) ID|Integration ID|Root Account|Section|Override Status( \(.*\))?",
     ),
     # From format_column_name in Moodle's grade/export/lib.php. Only an activity's name has a colon before it.
     System(
         "Moodle",
-        signature=r"Last downloaded from this course|.+ \(Real\)|Course total \(.+\)",
-        work=r"(?P<title>.+) \((?P<form>Real|Percentage|Letter)\)",
-        totals=r"[^:]* total \(.+\)",
+        signature=r"Last downloaded from this course|.+ \((Real|Punkte|Brut)\)|Course total \(.+\)",
+        work=r"(?P<title>.+) \((?P<form>Real|Punkte|Brut|P[eo]u?rcent\w+|Prozent|Lett?\w+)\)",
+        totals=r"[^:]*\b(total\w?|totaal|gesamt|summe|suma|razem|celkem|toplam|итог\w*)\b[^:]* \(.+\)",
         office=r"ID number|Institution|Department|Groups?|Suspended|Last downloaded from this course|.+ \(Feedback\)",
     ),
     # From D2L's "Importing grades", whose layout the export shares.
@@ -38,12 +38,13 @@ SYSTEMS = [
         totals=r"(.+ Subtotal|(Calculated|Adjusted) Final Grade) .+|.+ <(Calculated|Formula).*>",
         office=r"Org ?Defined ?Id|Username|Sections?|End-of-Line Indicator|.+ Text Grade.*",
     ),
-    # From Blackboard's "Work Offline With Grade Data". A calculated column is worth "up to" its points.
+    # From Blackboard's "Work Offline With Grade Data". A calculated column is worth "up to" its points,
+    # in any language.
     System(
         "Blackboard",
-        signature=r".+\[Total Pts:.*",
-        work=r"(?P<title>.+?) ?\[Total Pts: ?(up to )?(?P<maximum>[\d.,]+) ?(?P<form>[^\]]*)\]( ?\| ?\d+)?",
-        totals=r".+\[Total Pts: ?up to .*|(Weighted Total|Total|Overall Grade) ?\[.*",
+        signature=r".+\[Total Pts:.*|.+\[[^\]:]+:[^\]]*\d[^\]]*\] ?\| ?\d+",
+        work=r"(?P<title>.+?) ?\[[^\]:]+:[^\]\d]*(?P<maximum>\d[\d.,]*) ?(?P<form>[^\]]*)\]( ?\| ?\d+)?",
+        totals=r".+\[[^\]:]+: ?[^\W\d][^\]]*\d.*|(Weighted Total|Total|Overall Grade) ?\[.*",
         office=r"Username|Last Access|Availability|Child Course ID|Grading Notes|Notes Format|Feedback .+",
     ),
     # Gradescope publishes no list of its columns. This is the layout that open-source readers of the file expect.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.reading import notations, numerals
-from smallcohort.data.reading.formats import cell_text
+from smallcohort.data.reading.formats import Notes, cell_text
 from smallcohort.data.scales import FINE_GRADE, POINTS, as_letters, fine_scale, mark_keys
 from smallcohort.data.spelling import fold, names_an_id, words
 from smallcohort.errors import InputError
@@ -57,7 +57,7 @@ class Column:
         repeating = MOST_CODES <= self.is_number.sum() <= self.counts[self.is_number].sum() / 2  # marks do; ids do not
         return bool(share <= 0.1 or (share <= 0.5 and few_codes) or (share <= 1 / 3 and repeating))
 
-    def as_numbers(self, file_marks: set[str], separator: str | None, notes: list[str]) -> pd.Series:
+    def as_numbers(self, file_marks: set[str], separator: str | None, notes: Notes) -> pd.Series:
         numbers = numerals.to_numbers(self.bare, file_marks, separator)
         percent = self.values.str.endswith("%").to_numpy() & self.is_number
         plain = self.is_number & ~percent
@@ -66,22 +66,22 @@ class Column:
         ungraded = (self.lower == "u").to_numpy() & np.isin(numbers[self.is_number], range(1, 10)).all()
         numbers[ungraded] = 0
         if ungraded.any():
-            notes.append(f"In {self.name!r}, U is the grade below 1, and counts as 0.")
+            notes[f"In {self.name!r}, U is the grade below 1, and counts as 0."] = self.name
         if (rough := self.is_number & (self.values.str.count(numerals.ROUGHLY) > 0).to_numpy()).any():
-            notes.append(f"In {self.name!r}, these entries count as their number: {self._listed(rough)}.")
+            notes[f"In {self.name!r}, these entries count as their number: {self._listed(rough)}."] = self.name
         out_of = self.values[self.is_number & self.values.str.contains("/").to_numpy()].str.extract(r"/\s*([0-9]+)$")[0]
         self.maximum = float(out_of.iloc[0]) if len(out_of) else None
         self._note_codes(self.is_number | ungraded, notes)
         return whole_if_possible(pd.Series(numbers[self.codes]))
 
-    def in_other_notation(self, notes: list[str]) -> pd.Series | None:
+    def in_other_notation(self, notes: Notes) -> pd.Series | None:
         """Durations in hours, or marks that were turned into dates; None if the column holds neither."""
         others = self.values[~self.is_number & ~self.blank & ~self.lower.isin(MARK_CODES).to_numpy()]
         if names_an_id(self.name) or not others.head(50).str.contains("[0-9]").any():
             return None
         if np.isfinite(notations.hours(others.head(50))).mean() > 0.9:
             numbers = np.where(self.values == "0", 0, notations.hours(self.values))
-            notes.append(f"{self.name!r} holds durations, which count in hours.")
+            notes[f"{self.name!r} holds durations, which count in hours."] = self.name
         else:
             dated, numbers = notations.dates_as_marks(self.values.head(MOST_CATEGORIES), self.name)
             if not dated.any() or len(self.values) > MOST_CATEGORIES:
@@ -92,7 +92,7 @@ class Column:
                     return None
                 raise InputError(f"has {fault}. Export it again, and do not save it from that program.")
             numbers = np.where(np.isnan(numbers), numerals.to_numbers(self.bare, {"."}, None), numbers)
-            notes.append(f"{self.name!r} has {fault}. That one counts as {numbers[dated][0]:g}.")
+            notes[f"{self.name!r} has {fault}. That one counts as {numbers[dated][0]:g}."] = self.name
         self._note_codes(np.isfinite(numbers), notes)
         return whole_if_possible(pd.Series(numbers[self.codes]))
 
@@ -108,9 +108,9 @@ class Column:
             return None
         return self._expand(keys.where(fine).str.lower().replace("u", "U"))
 
-    def as_fine_grades(self, marks: pd.Series, plus_adds: bool, notes: list[str]) -> pd.Series:
+    def as_fine_grades(self, marks: pd.Series, plus_adds: bool, notes: Notes) -> pd.Series:
         order = list(fine_scale(marks.dropna().unique().tolist(), plus_adds))
-        notes.append(f"{self.name!r} holds fine grades, in the order {', '.join(order[:6])}, and so on.")
+        notes[f"{self.name!r} holds fine grades, in the order {', '.join(order[:6])}, and so on."] = self.name
         self._note_codes(mark_keys(self.values).str.fullmatch(FINE_GRADE).to_numpy(), notes)
         return marks.astype(pd.CategoricalDtype(order, ordered=True))
 
@@ -124,7 +124,7 @@ class Column:
         few_unknown = self._nearly_all(letters.notna().to_numpy())
         return bool(few_unknown and (letters.nunique() > 2 or letters.str.contains(r"[-+*]").any()))
 
-    def as_letters(self, notes: list[str]) -> pd.Series:
+    def as_letters(self, notes: Notes) -> pd.Series:
         letters = as_letters(self.values)
         self._note_codes(letters.notna().to_numpy(), notes)
         order = sorted(letters.dropna().unique(), key=POINTS.__getitem__)
@@ -159,9 +159,11 @@ class Column:
         padded = "0[0-9]+" if names_an_id(self.name) else "0[0-9]{2,}"
         return bool(digits.str.fullmatch(f"{padded}|[0-9]{{16,}}").any())
 
-    def _note_codes(self, understood: np.ndarray, notes: list[str]) -> None:
+    def _note_codes(self, understood: np.ndarray, notes: Notes) -> None:
         if (is_code := ~understood & ~self.blank).any():
-            notes.append(f"In {self.name!r}, these entries are no marks and count as missing: {self._listed(is_code)}.")
+            notes[f"In {self.name!r}, these entries are no marks and count as missing: {self._listed(is_code)}."] = (
+                self.name
+            )
 
     def _listed(self, chosen: np.ndarray) -> str:
         counts = pd.Series(self.counts[chosen], index=self.values[chosen]).nlargest(MOST_CODES + 1)

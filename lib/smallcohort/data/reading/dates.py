@@ -1,7 +1,7 @@
 """Dates as people save them, as days since the start of a term."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,12 @@ import pandas as pd
 from smallcohort.data.reading.notations import MONTHS
 from smallcohort.errors import InputError
 
-_TIME = r"(T|,? (at )?)\d{1,2}:\d\d.*$"
+_TIME = r"(?i)(?:T|,? (?:at )?)(?:\d{1,2}:\d\d|\d{1,2}(?:\.\d\d)? ?[ap]\.?m\b|\d{6}(?:[Z+-]|$)).*$"
+_SESSION = r"(?i)[ _](am|pm|\(\d+\))$"
+_WEEKDAY = r"(mo|tu|we|th|fr|sa|su|di|mi|do)([a-z]*day|[a-z])?\.?,? "
+_MONTH = rf"({'|'.join(MONTHS)})[a-zé]{{0,6}}\.?"
+_FIGURES = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{0,4}\.?|\d\d?/\d\d?"
+_HEADER = rf"({_WEEKDAY})?({_FIGURES}|\d\d?[- ]{_MONTH}([- ]\d+)?|{_MONTH} \d\d?(,? \d+)?)"
 _EXCEL_ZERO, _UNIX_ZERO = pd.Timestamp("1899-12-30"), pd.Timestamp("1970-01-01")
 MOST_DAYS = 3000  # a larger number is a date in some program's count
 
@@ -25,12 +30,36 @@ def days_since(values: pd.Series, start: date | None, day_first: bool | None = N
     numbers = texts.where(numeric).str.replace(",", ".").astype(float)
     days = np.floor(numbers.where(numbers.abs() <= MOST_DAYS))
     counted = _from_numbers(numbers.where(days.isna()))
-    dates = counted.fillna(_from_words(texts[~numeric], day_first))
+    dates = counted.fillna(_from_words(texts[~numeric], start, day_first))
     if dates.notna().any():
         if start is None:
             raise InputError("it holds dates, so the cohort file needs `start` and, with `later`, `later_start`.")
         days = days.fillna((dates - pd.Timestamp(start)).dt.days)
     return days.to_numpy()[codes]
+
+
+def time_of_day(values: pd.Series) -> np.ndarray:
+    """A number that puts the texts of one day in their order; 0 for those with no time."""
+    clock = values.str.extract(
+        r"(?i)[T ](\d\d?)(?:[:.]?(\d\d)(?::?(\d\d))?)?(?:\.\d+)? ?(?:([ap])\.?m\.?)?(?: ?[A-Z]+|[+-][\d:]+)?$"
+    )
+    hours, minutes, seconds = (clock[part].astype(float).fillna(0) for part in range(3))
+    hours = hours.mask(clock[3].notna(), hours % 12 + 12 * (clock[3].str.lower() == "p"))
+    counted = pd.to_numeric(values.str.replace(",", "."), errors="coerce")  # Excel's and Unix's hold their time
+    return counted.fillna((3600 * hours + 60 * minutes + seconds) * values.str.contains(_TIME)).to_numpy(float)
+
+
+def days_of_headers(headers: pd.Index, start: date | None, day_first: bool | None = None) -> pd.Series:
+    """The day of each header that is a date, from `start` or else from the first. Sessions lie close together."""
+    texts = pd.Series(headers, headers, dtype="str").str.replace(_SESSION, "", regex=True)
+    texts = texts.str.replace(_TIME, "", regex=True).str.strip().str.lower()
+    texts = texts[texts.str.fullmatch(_HEADER)]
+    if texts.empty:
+        return pd.Series(dtype=float)
+    orders = [True, False] if day_first is None else [day_first]
+    readings = [_from_words(texts, start, order).dropna() for order in orders]
+    dates = min(readings, key=lambda dates: (-len(dates), dates.max() - dates.min()))
+    return (dates - (pd.Timestamp(start) if start else dates.min())).dt.days
 
 
 def _from_numbers(numbers: pd.Series) -> pd.Series:
@@ -42,11 +71,14 @@ def _from_numbers(numbers: pd.Series) -> pd.Series:
     return excel.reindex(numbers.index).fillna(unix).fillna(pd.to_datetime(whole, format="%Y%m%d", errors="coerce"))
 
 
-def _from_words(texts: pd.Series, day_first: bool | None) -> pd.Series:
-    year_first = texts.str.extract(r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$").astype(float)
+def _from_words(texts: pd.Series, start: date | None, day_first: bool | None) -> pd.Series:
+    texts = texts.str.replace(r"^[^\d\s]+,? (\d+[-/.])", r"\1", regex=True)  # a weekday before the figures
+    year_first = texts.str.extract(r"^(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?$").astype(float)
     named = pd.DataFrame(map(_with_month_name, texts), texts.index, columns=range(3), dtype=float)
-    parts = texts.str.extract(r"^(?:[^\W\d]+,? )?(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)\.?$").astype(float)
-    readings = {True: _dates(parts[2], parts[1], parts[0]), False: _dates(parts[2], parts[0], parts[1])}
+    parts = texts.str.extract(r"^(\d\d?)[-/.] ?(\d\d?)(?:[-/.] ?(\d{4}|\d\d))?\.?$").astype(float)
+    if start and (parts[0] - start.year % 100).abs().mean() < (parts[2] % 100 - start.year % 100).abs().mean() > 1:
+        year_first, parts = year_first.fillna(parts), parts * np.nan  # only the term shows that 25/09/14 is in 2025
+    readings = {True: _dates(parts[2], parts[1], parts[0], start), False: _dates(parts[2], parts[0], parts[1], start)}
     if day_first is None:
         only = {order: (readings[order].notna() & readings[not order].isna()) for order in readings}
         doubtful = readings[True].notna() & (readings[True] != readings[False])
@@ -60,24 +92,25 @@ def _from_words(texts: pd.Series, day_first: bool | None) -> pd.Series:
                 "Put day_first = true or false under its [[records]]."
             )
         day_first = not only[False].any()
-    return (
-        _dates(*(year_first[n] for n in range(3)))
-        .fillna(_dates(*(named[n] for n in range(3))))
-        .fillna(readings[day_first])
-    )
+    spelled = _dates(named[0], named[1], named[2], start)
+    return _dates(year_first[0], year_first[1], year_first[2], start).fillna(spelled).fillna(readings[day_first])
 
 
 def _with_month_name(text: str) -> tuple[float, float, float]:
-    """From `14 Sep 2025`, `14-Sep-25` or `Sunday, September 14th, 2025`."""
+    """From `14 Sep 2025`, `14-Sep-25`, `14 September` or `Sunday, September 14th, 2025`."""
     numbers = [int(number) for number in re.findall(r"\d+", text)]
     words = re.findall(r"[^\W\d]{3,}", text)
     months = [number for word in words for number, name in enumerate(MONTHS, 1) if re.match(name, word)]
-    if len(numbers) != 2 or not months:
+    if len(numbers) not in (1, 2) or not months:
         return np.nan, np.nan, np.nan
-    day, year = sorted(numbers) if max(numbers) > 31 else numbers
+    day, year, *_ = [*(sorted(numbers) if max(numbers) > 31 else numbers), np.nan]
     return year, months[-1], day  # the last, since a weekday such as mardi begins like a month
 
 
-def _dates(year: pd.Series, month: pd.Series, day: pd.Series) -> pd.Series:
+def _dates(year: pd.Series, month: pd.Series, day: pd.Series, start: date | None) -> pd.Series:
+    """A date with no year lies in the twelve months from the one before the start, or else from the first date's."""
+    if month.notna().any():
+        first = start - timedelta(31) if start else date(2003, int(month.dropna().iloc[0].clip(1, 12)), 1)
+        year = year.fillna(first.year + (month < first.month))
     parts = pd.DataFrame({"year": year.mask(year < 100, year + 2000), "month": month, "day": day}).dropna()
     return pd.to_datetime(parts, errors="coerce").reindex(year.index)

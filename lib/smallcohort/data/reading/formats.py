@@ -30,6 +30,7 @@ SEPARATORS = "\t;|,"  # in order of preference: a comma may also be a decimal ma
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
 SAMPLE_ROWS = 200
 THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+Notes = dict[str, str]  # each with the column that it is about, if any
 
 
 @dataclass
@@ -39,7 +40,8 @@ class Sheet:
     rows: Iterator[list[str]]
     separator: str | None = None
     name: str | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: Notes = field(default_factory=dict)
+    guessed_encoding: str = ""
 
 
 def open_file(path: Path, encoding: str | None = None) -> Sheet | pd.DataFrame:
@@ -111,7 +113,7 @@ def _workbook(content: bytes) -> Sheet:
         raise InputError("it is empty.")
     sheet = _main_sheet(sheets)
     check_size(sheet.height, sheet.width)
-    notes = [f"Read the sheet {sheet.name!r}, the largest of {len(sheets)}."] if len(sheets) > 1 else []
+    notes = {f"Read the sheet {sheet.name!r}, the largest of {len(sheets)}.": ""} if len(sheets) > 1 else {}
     return Sheet(_sheet_rows(sheet), name=sheet.name, notes=notes)
 
 
@@ -139,8 +141,8 @@ def _main_sheet(sheets: list[CalamineSheet]) -> CalamineSheet:
     return largest
 
 
-def decode(content: bytes, named: str | None) -> tuple[str, list[str]]:
-    """The text, and a note if its code page was a guess."""
+def decode(content: bytes, named: str | None) -> tuple[str, str]:
+    """The text, and its code page if that was a guess."""
     encoding = named or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
     try:
         text = content.decode(encoding or "")
@@ -150,14 +152,14 @@ def decode(content: bytes, named: str | None) -> tuple[str, list[str]]:
     if re.match(r"\s*(<[!?a-zA-Z][^>]*>\s*<|[\[{]\s*[{\[\"]|%PDF)", text):
         raise InputError("it holds a web page, XML, JSON or PDF, not a table. Save it as xlsx or CSV.")
     guessed = not named and not str(encoding).lower().startswith("utf") and not text.isascii()
-    notes = [f"It was read as {encoding}. If letters look wrong, name its encoding with --encoding."] * guessed
-    return text, notes
+    return text, str(encoding) if guessed else ""
 
 
-def delimited(text: str, notes: list[str]) -> Sheet:
+def delimited(text: str, guessed: str = "") -> Sheet:
     separator, width = _separator(text[:1_000_000])
     check_size(text.count("\n") - 1, width)
-    return Sheet(_split(text.rstrip("\x1a"), separator, width), separator, notes=notes)
+    notes = {f"It was read as {guessed}. If letters look wrong, name its encoding with --encoding.": ""}
+    return Sheet(_split(text.rstrip("\x1a"), separator, width), separator, None, notes if guessed else {}, guessed)
 
 
 def _reader(text: str, separator: str) -> Iterator[list[str]]:

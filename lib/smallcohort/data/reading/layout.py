@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.reading.columns import BLANKS, MARK_CODES
-from smallcohort.data.reading.formats import Sheet, check_size
+from smallcohort.data.reading.formats import Notes, Sheet, check_size
 from smallcohort.data.spelling import fold
 from smallcohort.errors import InputError
 
@@ -68,7 +68,7 @@ def _categoricals(codes: np.ndarray, distinct: pd.Index, index: pd.Index) -> pd.
     return pd.DataFrame(columns, index=index)
 
 
-def name_columns(header: list[str], notes: list[str]) -> list[str]:
+def name_columns(header: list[str], notes: Notes) -> list[str]:
     """A distinct name for every column."""
     names: list[str] = []
     seen: Counter[str] = Counter()
@@ -78,13 +78,13 @@ def name_columns(header: list[str], notes: list[str]) -> list[str]:
             seen[first] += 1
             name = f"{first} ({seen[first]})"
         if name != first:
-            notes.append(f"Two columns are headed {first!r}; the later one is called {name!r}.")
+            notes[f"Two columns are headed {first!r}; the later one is called {name!r}."] = ""
         seen[name] += 1
         names.append(name)
     return names
 
 
-def student_rows(cells: pd.DataFrame, header: list[str], notes: list[str]) -> tuple[pd.DataFrame, dict[int, float]]:
+def student_rows(cells: pd.DataFrame, header: list[str], notes: Notes) -> tuple[pd.DataFrame, dict[int, float]]:
     """Drop repeated headers, a gradebook's own rows, class averages and footnotes. A row of points gives maxima."""
     columns = [column.array for _, column in cells.items()]
     kinds = [_kinds(column, name) for column, name in zip(columns, header, strict=True)]
@@ -99,7 +99,7 @@ def student_rows(cells: pd.DataFrame, header: list[str], notes: list[str]) -> tu
     dropped[~about_work] |= _subheadings(top[~about_work[: len(top)]][:EDGE_ROWS], (~about_work).sum())
     if dropped.any():
         numbers = _some(cells.index[dropped].tolist())
-        notes.append(f"Rows that hold headings, totals, notes or a test student were not counted: {numbers}.")
+        notes[f"Rows that hold headings, totals, notes or a test student were not counted: {numbers}."] = ""
     unwanted = dropped | blank.all(axis=1)
     kept = cells[~unwanted] if unwanted.any() else cells
     return (
@@ -220,7 +220,7 @@ def _collect(rows: Iterator[NumberedRow], header: list[str], sheet: Sheet) -> pd
     if not batches:
         raise InputError("it has no rows under its header.")
     if short:
-        sheet.notes.append(f"Rows with fewer cells than the header were read as ending in blanks: {_some(short)}.")
+        sheet.notes[f"Rows with fewer cells than the header were read as ending in blanks: {_some(short)}."] = ""
     return _categoricals(np.concatenate(batches), pd.Index(list(code_of), dtype="str"), pd.Index(np.array(numbers)))
 
 

@@ -17,19 +17,20 @@ from smallcohort.errors import InputError
 
 MAX_RECORDS = 10_000_000
 TOP_ROWS, TOP_LETTERS = 200, 1_000_000
+Log = tuple[pd.DataFrame, str | None, int]
 
 
-def read_log(path: Path, wanted: Sequence[str], encoding: str | None = None) -> pd.DataFrame:
-    """The `wanted` columns as `layout.tidy` leaves them. Titles and totals stay in, as rows of no student."""
+def read_log(path: Path, wanted: Sequence[str], encoding: str | None = None) -> Log:
+    """The `wanted` columns as `layout.tidy` leaves them, the separator, and how many rows were no records."""
     with naming(path):
         content = formats.read_bytes(path)
         if content.startswith(formats.PARQUET):
-            return _parquet(content, wanted)
+            return _parquet(content, wanted), None, 0
         if content.startswith(formats.WORKBOOK):
             sheet = formats.open_file(path)
             assert isinstance(sheet, formats.Sheet)
             cells, header, _ = layout.find_table(sheet)
-            return cells[_places(header, wanted)].set_axis(wanted, axis=1).reset_index(drop=True)
+            return cells[_places(header, wanted)].set_axis(wanted, axis=1).reset_index(drop=True), None, 0
         _check_size(content.count(b"\n"))
         text = formats.decode(content, encoding)[0]
         del content
@@ -55,19 +56,19 @@ def _parquet(content: bytes, wanted: Sequence[str]) -> pd.DataFrame:
         raise InputError("it is a damaged Parquet file. Export it again.") from error
 
 
-def _delimited(text: str, wanted: Sequence[str]) -> pd.DataFrame:
-    top = formats.delimited(text[:TOP_LETTERS], [])
+def _delimited(text: str, wanted: Sequence[str]) -> Log:
+    top = formats.delimited(text[:TOP_LETTERS])
     rows = list(islice(top.rows, TOP_ROWS))
     if sum(map(any, rows)) == 1:  # only a header: nothing has happened yet
-        return layout.tidy(pd.DataFrame(columns=wanted, dtype="str"))
+        return layout.tidy(pd.DataFrame(columns=wanted, dtype="str")), None, 0
     _, header, header_row = layout.find_table(replace(top, rows=iter(map(list, rows))))
     places = list(map(str, _places(header, wanted)))
-    faults = []
+    faults: list[bool] = []
 
     def uneven(row: pyarrow.csv.InvalidRow) -> str:
         """A title or a footnote has few cells. A record that lacks its last ones, or has too many, cannot be read."""
-        if row.actual_columns > 2 and row.text.strip(f"{top.separator} "):
-            faults.append(row.actual_columns)
+        if row.text.strip(f"{top.separator} "):
+            faults.append(row.actual_columns > 2)
         return "skip"
 
     width = int(pd.Series([len(row) for row in rows[header_row - 1 :] if row]).mode().max())
@@ -77,14 +78,12 @@ def _delimited(text: str, wanted: Sequence[str]) -> pd.DataFrame:
         pyarrow.csv.ParseOptions(delimiter=top.separator, newlines_in_values='"' in text, invalid_row_handler=uneven),
         pyarrow.csv.ConvertOptions(include_columns=places, column_types=dict.fromkeys(places, pa.string())),
     )
-    if faults:
+    if any(faults):
         raise InputError(
-            f"{len(faults):,} of its rows do not have {width} cells. Put quotation marks around a value that "
+            f"{sum(faults):,} of its rows do not have {width} cells. Put quotation marks around a value that "
             f"contains {top.separator!r}, or save the file as xlsx."
         )
-    cells = _tidy(table, wanted)
-    cells.attrs["separator"] = top.separator
-    return cells
+    return _tidy(table, wanted), top.separator, len(faults)
 
 
 def _tidy(table: pa.Table, names: Sequence[str]) -> pd.DataFrame:

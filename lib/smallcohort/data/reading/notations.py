@@ -39,7 +39,8 @@ def hours(values: pd.Series) -> np.ndarray:
             return sum(float(count.replace(",", ".")) * _HOURS[unit[0]] for count, unit in re.findall(_AMOUNT, text))
         return np.nan
 
-    return np.array([one(text) for text in values.str.lower().fillna("")], dtype=float)
+    codes = values.str.fullmatch(r"\d+[A-Z]|\d{5,}[a-z]")  # such as the id 4821S, or the class 3D
+    return np.array([one(text) for text in values.mask(codes).str.lower().fillna("")], dtype=float)
 
 
 def dates_as_marks(values: pd.Series, header: str) -> tuple[np.ndarray, np.ndarray]:

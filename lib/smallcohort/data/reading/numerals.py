@@ -12,6 +12,7 @@ EITHER = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 SPACE = "[ '’]"
 CURRENCY = r"R\$|[$€£¥₹]|EUR|USD|GBP|CHF"
 ROUGHLY = r"(?i)^(?:approx\w*\.?|about|around|circa|ca?\.|ca |est\.?|[~≈])\s*([0-9])|([0-9])\s*[?*]+$"
+AWAITING_REGRADE = r"(?i)^(?:needs grading|in progress) ?\(([0-9.,]+)\)$"  # Blackboard's, with the mark so far
 UNITS = r"(?i)([0-9])\s*(pts?|points?|marks?|h|hrs?|hours?|mins?|minutes|days?|years?|yrs?|km)\.?$"
 
 
@@ -21,6 +22,7 @@ def bare(values: pd.Series) -> pd.Series:
         return values
     text = values if values.str.isascii().all() else values.str.normalize("NFKC")
     text = text.str.replace("^'", "", regex=True).str.replace("^[−–]", "-", regex=True)
+    text = text.str.replace(AWAITING_REGRADE, r"\1", regex=True)
     text = text.str.replace(ROUGHLY, r"\1\2", regex=True)
     text = text.str.replace(r"([0-9%])\s*\([^()]*\)$", r"\1", regex=True)
     text = text.str.replace(rf"\s*(%|{CURRENCY})\s*", "", regex=True)

@@ -13,6 +13,7 @@ import pandas as pd
 
 from smallcohort.data.reading import formats, layout, numerals
 from smallcohort.data.reading.columns import Column, are_plain_words, as_text, whole_if_possible
+from smallcohort.data.reading.formats import Notes
 from smallcohort.data.reading.percentages import percent_columns
 from smallcohort.data.spelling import match_columns, names_an_id
 from smallcohort.errors import InputError
@@ -47,7 +48,7 @@ def naming(path: Path) -> Iterator[None]:
 def _read(path: Path, text: list[str], encoding: str | None) -> pd.DataFrame:
     source = formats.open_file(path, encoding)
     if isinstance(source, pd.DataFrame):
-        notes: list[str] = []
+        notes: Notes = {}
         table = from_typed(source, text, notes)
     else:
         notes = source.notes
@@ -55,20 +56,19 @@ def _read(path: Path, text: list[str], encoding: str | None) -> pd.DataFrame:
     if table.empty:
         raise InputError("it has no rows under its header.")
     if notes:
-        table.attrs["notes"] = notes
+        table.attrs |= {"notes": list(notes), "noted_columns": notes}
     table.attrs |= {"file": str(path.absolute())} | ({"encoding": encoding} if encoding else {})
     return table
 
 
-def _from_sheet(path: Path, sheet: formats.Sheet, text: list[str], notes: list[str]) -> pd.DataFrame:
+def _from_sheet(path: Path, sheet: formats.Sheet, text: list[str], notes: Notes) -> pd.DataFrame:
     cells, header, header_row = layout.find_table(sheet)
+    rows = len(cells)
     cells, maxima = layout.student_rows(cells, header, notes)
     used = [position for position, name in enumerate(header) if name or (cells[position] != "").any()]
     names = layout.name_columns([header[position] for position in used], notes)
-    table = interpret_cells(cells[used].set_axis(names, axis=1), text, sheet.separator, notes)
-    maxima = table.attrs.pop("maxima", {}) | {
-        name: maxima[at] for at, name in zip(used, names, strict=True) if at in maxima
-    }
+    table, out_of = interpret_cells(cells[used].set_axis(names, axis=1), text, sheet.separator, notes)
+    out_of |= {name: maxima[at] for at, name in zip(used, names, strict=True) if at in maxima}
 
     numbers = table.select_dtypes("number")
     fractions = list(numbers.columns[(numbers.max() <= 2) & (numbers % 1 > 0).any()])
@@ -77,12 +77,12 @@ def _from_sheet(path: Path, sheet: formats.Sheet, text: list[str], notes: list[s
         for name in fractions:
             if used[names.index(name)] in shown_as_percent:
                 table[name] = whole_if_possible((table[name] * 100).round(10))
-    if maxima:
-        table.attrs["maxima"] = maxima
+    facts = {"maxima": out_of, "skipped_rows": rows - len(table), "guessed_encoding": sheet.guessed_encoding}
+    table.attrs = {name: fact for name, fact in facts.items() if fact}
     return table
 
 
-def from_typed(table: pd.DataFrame, text: list[str], notes: list[str]) -> pd.DataFrame:
+def from_typed(table: pd.DataFrame, text: list[str], notes: Notes) -> pd.DataFrame:
     """A table whose columns have types already, read as its spreadsheet would be."""
     table = table.set_axis(layout.name_columns(list(map(str, table.columns)), notes), axis=1)
     table = table.dropna(how="all").reset_index(drop=True)
@@ -91,19 +91,21 @@ def from_typed(table: pd.DataFrame, text: list[str], notes: list[str]) -> pd.Dat
     numeric = [name for name in numeric if not (names_an_id(name) and table[name].abs().max() >= 2**53)]
     ordered = [name for name in table.select_dtypes("category") if table[name].cat.ordered and name not in as_typed]
     cells = {name: as_text(table[name]) for name in table.columns.difference(numeric + ordered)}
-    columns = dict(interpret_cells(layout.tidy(pd.DataFrame(cells)), text, None, notes).items())
+    columns = dict(interpret_cells(layout.tidy(pd.DataFrame(cells)), text, None, notes)[0].items())
     for name in numeric:
         numbers = table[name].astype(float)
         if (infinite := np.isinf(numbers)).any():
             found = ", ".join(f"'{value}' ({count})" for value, count in numbers[infinite].value_counts().items())
-            notes.append(f"In {name!r}, these entries are no marks and count as missing: {found}.")
+            notes[f"In {name!r}, these entries are no marks and count as missing: {found}."] = name
         columns[name] = whole_if_possible(numbers.mask(infinite))
     columns |= dict(table[ordered].items())
     return pd.DataFrame({name: columns[name] for name in table})
 
 
-def interpret_cells(cells: pd.DataFrame, text: list[str], separator: str | None, notes: list[str]) -> pd.DataFrame:
-    """Cells as `layout.tidy` leaves them, each column as numbers, letter grades or text."""
+def interpret_cells(
+    cells: pd.DataFrame, text: list[str], separator: str | None, notes: Notes
+) -> tuple[pd.DataFrame, dict[str, float]]:
+    """Cells as `layout.tidy` leaves them, each column as numbers, letter grades or text; and the 20 of 14/20."""
     as_typed, file_marks = set(match_columns(text, cells.columns).values()), set()
     read: dict[str, pd.Series] = {}
     for name, column in cells.items():  # most columns are plain numbers or words, which need none of the care below
@@ -136,9 +138,8 @@ def interpret_cells(cells: pd.DataFrame, text: list[str], separator: str | None,
             raise InputError(f"the column {column.name!r} {error}") from error
     plus_adds = not fine or _plus_adds(list(fine.values()), [each for each in read.values() if each.dtype.kind in "if"])
     read |= {column.name: column.as_fine_grades(marks, plus_adds, notes) for column, marks in fine.items()}
-    table = pd.DataFrame({name: read[name] for name in cells})
-    table.attrs["maxima"] = {column.name: column.maximum for column in numeric if column.maximum}
-    return table
+    maxima = {column.name: column.maximum for column in numeric if column.maximum}
+    return pd.DataFrame({name: read[name] for name in cells}), maxima
 
 
 def _plus_adds(fine: list[pd.Series], numbers: list[pd.Series]) -> bool:

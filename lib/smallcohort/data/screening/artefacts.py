@@ -4,12 +4,14 @@ The sign is one value shared by all who have the lowest grade, though among the 
 """
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
-from smallcohort.data.cohort import Cohort
+if TYPE_CHECKING:
+    from smallcohort.data.cohort import Cohort
 
 FEWEST = 5
 LEVEL = 0.001  # the chance of any finding in a table that has no such column
@@ -30,11 +32,11 @@ def find_artefacts(features: pd.DataFrame, grade: pd.Series | None) -> pd.DataFr
     return pd.DataFrame(found, columns=COLUMNS)
 
 
-def artefacts(cohort: Cohort) -> list[str]:
+def artefacts(cohort: "Cohort") -> list[str]:
     return find_artefacts(cohort.features, cohort.grade)["column"].tolist()
 
 
-def without_artefacts(cohort: Cohort) -> Cohort:
+def without_artefacts(cohort: "Cohort") -> "Cohort":
     found = artefacts(cohort)
     return replace(cohort, roles=replace(cohort.roles, ignore=[*cohort.roles.ignore, *found])) if found else cohort
 

@@ -1,29 +1,22 @@
 """Columns that say who a student is, rather than how they are doing."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.spelling import ID_WORDS, names_an_id, words
+from smallcohort.data.spelling import ID_WORDS, fold, match_column, names_an_id, words
 
 ID, NAME, EMAIL, ROW_NUMBER = "It is an id.", "It holds names.", "It holds e-mail addresses.", "It is a row number."
 CONTACT = "It holds contact details."
 DATES = "It holds dates, which do not carry over from one year to the next."
 FREE_TEXT = "It is text that differs for most students, like a name, an id or a comment."
 
-PERSON_WORDS = {
-    "schüler",
-    "student",
-    "pupil",
-    "learner",
-    "candidate",
-    "user",
-    "sis",
-    "roll",
-    "admission",
-    "registration",
-    "s",
-}
-NUMBER_WORDS = {"no", "nr", "num", "number", "code", "unique"}
+PERSON_WORDS = {"student", "pupil", "learner", "candidate", "user", "sis", "roll", "admission", "registration", "s"}
+PERSON_WORDS |= {"schüler", "estudiante", "alumno", "aluno", "étudiant", "élève", "de", "del", "do", "d", "l"}
+NUMBER_WORDS = {"no", "nr", "num", "number", "code", "unique", "número", "numéro", "numero", "nummer"}
+CLASS_HEADER = r"class(room)?|form|section|homeroom|tutor group|reg(istration)? group|teacher|klasse|turma|classe"
+MOST_CLASSES = 500
 NAME_WORDS = {"name", "names", "surname", "forename", "firstname", "lastname", "fullname", "nickname"}
 NAME_WORDS |= {"nom", "prénom", "nome", "nombre", "apellido", "apellidos", "vorname", "nachname", "naam"}
 NAME_PARTS = {"first", "last", "middle", "full", "given", "family", "preferred", "legal", "of", "and", "sortable"}
@@ -77,6 +70,21 @@ def is_student_id(column: pd.Series) -> bool:
     about_person = header <= ID_WORDS | PERSON_WORDS | NUMBER_WORDS
     bare = header in ({"student"}, {"pupil"}) and pd.api.types.is_numeric_dtype(column) and column.nunique() > 10
     return bare or (about_person and names_an_id(column.name))
+
+
+def find_id(table: pd.DataFrame, least: int = 1) -> str:
+    """The fullest column that is headed like a student's id and has at least `least` values, if there is one."""
+    ids = [name for name in table if is_student_id(table[name])]
+    found = max(ids, key=lambda name: table[name].count(), default="")
+    return found if found and table[found].nunique() >= least else ""
+
+
+def class_column(table: pd.DataFrame, named: str) -> str | None:
+    """The column that was `named`, or else the first that is headed like a class."""
+    headed = (
+        name for name in table if re.fullmatch(CLASS_HEADER, fold(name)) and table[name].nunique() <= MOST_CLASSES
+    )
+    return match_column(named, table.columns) if named else next(headed, None)
 
 
 def _numbering_reason(numbers: np.ndarray, mostly_distinct: bool) -> str | None:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.optimize import nnls
 
 MOST_PARTS = 60
-UNEXPLAINED = 0.004  # of the variance: room for rounding
+UNEXPLAINED = 0.02  # of the variance: room for rounding, or for dropping the lowest mark
 LEAST_SHARE = 0.02  # of a total's spread that a part must bring
 
 

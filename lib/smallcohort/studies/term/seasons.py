@@ -1,6 +1,6 @@
-"""A course in two consecutive years, as a problem for each week, and what its weekly lists add up to."""
+"""A course in two consecutive years, as a problem for each week."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,11 +8,11 @@ import pandas as pd
 
 from smallcohort.data.builtin import oulad
 from smallcohort.data.cohort import Cohort, open_term
-from smallcohort.data.features import as_features
-from smallcohort.data.gradebooks.term import Term, marks_so_far
+from smallcohort.data.intake import as_features, choose_columns, set_aside
 from smallcohort.data.outcome import read_outcome
-from smallcohort.data.screening.leaks import find_leaks
-from smallcohort.data.screening.sensitive import sensitive_columns
+from smallcohort.data.records.term import Term, marks_so_far
+from smallcohort.data.screening.impossible import without_impossible
+from smallcohort.data.screening.kinds import is_sensitive
 from smallcohort.evaluation.loop import Evaluation, Problem
 from smallcohort.evaluation.splits import Split
 from smallcohort.reprs import Short
@@ -24,65 +24,58 @@ EVERYTHING, RECORDS, BACKGROUND, MARKS = "Records and background", "Records alon
 class Season(Short):
     cohort: Cohort
     course: str
-    years: list[Term]  # the one to learn from, and the next
+    term: Term  # the year to learn from, and the next
 
     def problems(self, week: int) -> dict[str, Problem]:
         """For each set of columns: learn from the first year as it stood after `week`, and test on the second."""
-        roles, tables = self.cohort.roles, [term.tables(7 * week, by_item=False)[0] for term in self.years]
-        unsafe = self._unsafe(tables[0])
-        dated = [name for name in tables[0].attrs["dated"] if name in tables[1] and name not in unsafe]
-        tables = [oulad.enrolled(table, 7 * week) if oulad.LEFT in table else table for table in tables]
-        both = pd.concat(tables, keys=[0, 1], join="inner")
-        outcome = read_outcome(both[roles.outcome].reset_index(drop=True), roles.pass_mark, roles.at_risk)
-        both = both.iloc[outcome.values.index]
-        known = both.columns.intersection(self.years[0].rosters[0].columns).difference(
-            [*dated, *sensitive_columns(both)]
-        )
-        background = [name for name in self.cohort.features if name in known]
+        roles, kinds = self.cohort.roles, self.cohort.year.kinds if self.cohort.private else {}
+        years = self.term.years(7 * week, by_item=False)
+        years = [without_impossible(replace(year, kinds=kinds | year.kinds), kinds) for year in years]
+        both = pd.concat([year.table for year in years], keys=[0, 1], join="inner")
+        outcome = read_outcome(both[roles.outcome], roles.pass_mark, roles.at_risk)
+        left_out = set_aside(roles)
+        if self.cohort.private:
+            left_out = choose_columns(years[0], roles, outcome.values.loc[0], outcome.at_risk.loc[0])
+        both = both.loc[outcome.values.index]
+        both = oulad.enrolled(both, 7 * week) if oulad.LEFT in both else both
+
+        dated = [name for name in years[0].dated if name in both and name not in left_out]
+        background = [name for name in both if name not in [*dated, *left_out] and not is_sensitive(both[name])]
         X, later = as_features(both[[*dated, *background]], roles), both.index.get_level_values(0) == 1
         X[MARKS] = X[marks_so_far(X)].mean(axis=1).astype(float)
         sets = {EVERYTHING: [*dated, *background], RECORDS: dated, BACKGROUND: background, MARKS: [MARKS]}
-        split = Split(np.flatnonzero(~later), np.flatnonzero(later))
+        splits = [Split(np.flatnonzero(~later), np.flatnonzero(later))]
         labels = {"cohort": self.cohort.name, "course": self.course, "week": week}
-        grade = None if outcome.grade is None else outcome.grade.to_numpy()
+        at_risk = outcome.at_risk[both.index].to_numpy()
+        grade = None if outcome.grade is None else outcome.grade[both.index].to_numpy()
         return {
-            name: Problem(
-                labels | {"columns": name},
-                X[columns],
-                outcome.at_risk.to_numpy(),
-                [split],
-                "risk",
-                grade,
-                outcome.pass_mark,
-            )
+            name: Problem(labels | {"columns": name}, X[columns], at_risk, splits, "risk", grade, outcome.pass_mark)
             for name, columns in sets.items()
             if columns
         }
 
     def last_days(self) -> pd.Series:
         """For each student of the second year, the day on which they left or else that of the course's last record."""
-        roster, end = self.years[1].rosters[0], self.years[1].last_day(0)
-        return roster[oulad.LEFT].fillna(end) if oulad.LEFT in roster else pd.Series(end, roster.index)
-
-    def _unsafe(self, table: pd.DataFrame) -> dict[str, str]:
-        """A school's own records may come to hold the final grade itself."""
-        if not self.cohort.private:
-            return {}
-        return find_leaks(table[table.attrs["dated"]], table[self.cohort.roles.outcome].dropna(), None)
+        roster = self.term.rosters[1].table
+        end = max(export[1].rows["day"].max() for export in self.term.exports)
+        return roster.get(oulad.LEFT, pd.Series(np.nan, roster.index)).fillna(end).rename_axis("student")
 
 
-def seasons(cohort: Cohort) -> list[Season]:
+def seasons_of(cohort: Cohort) -> list[Season]:
     """Each of OULAD's presentations with the next, or a cohort's dated records with those of its later year."""
-    if cohort.roles.file.startswith("builtin:oulad/"):
-        pairs = [(a, b) for a, b in pairwise(oulad.presentations().items()) if a[0][0] == b[0][0]]
-        return [Season(cohort, f"{a[0][0]}, {a[0][1]} to {b[0][1]}", [a[1], b[1]]) for a, b in pairs]
-    if not (cohort.roles.records and cohort.at_risk is not None and cohort.later):
-        return []
-    term = open_term(cohort.roles, cohort.folder)
-    return [Season(cohort, cohort.name, [term.only(year, np.arange(len(term.rosters[year]))) for year in (0, 1)])]
+    if not cohort.roles.file.startswith("builtin:oulad/"):
+        suitable = cohort.roles.records and cohort.at_risk is not None and cohort.later
+        return [Season(cohort, cohort.name, open_term(cohort.roles, cohort.folder))] if suitable else []
+    found = []
+    for ((module, start), first), ((next_module, next_start), second) in pairwise(oulad.presentations().items()):
+        exports = [one + other for one, other in zip(first.exports, second.exports, strict=True)]
+        term = Term(first.rosters + second.rosters, first.students + second.students, exports)
+        if module == next_module:
+            found.append(Season(cohort, f"{module}, {start} to {next_start}", term))
+    return found
 
 
-def lists(run: Evaluation, share: float) -> pd.DataFrame:
+def weekly_lists(run: Evaluation, share: float) -> pd.DataFrame:
     """Each trial's test students, by their place in the roster, with the top `share` of them `flagged`.
 
     Ties are broken at random, in the same way every week.
@@ -92,27 +85,7 @@ def lists(run: Evaluation, share: float) -> pd.DataFrame:
         students = trial.problem.X.index.get_level_values(1)[trial.split.test]
         ties = np.random.default_rng(0).random(students.max() + 1)[students]
         places = np.argsort(np.lexsort((ties, -trial.fit.response[:, 1])))
-        found = {"student": students, "at_risk": trial.actual == 1, "flagged": places < round(share * len(students))}
+        flagged = places < max(round(share * len(students)), 1)
+        found = {"student": students, "at_risk": trial.actual == 1, "flagged": flagged}
         tables.append(pd.DataFrame(trial.problem.labels | found))
     return pd.concat(tables, ignore_index=True)
-
-
-def churn(listed: pd.DataFrame) -> pd.DataFrame:
-    """For each list but the first, the share of it that is `new`: not on the list before."""
-    keys = ["cohort", "course", "columns"]
-    before = listed.sort_values("week", kind="stable").groupby([*keys, "student"])["flagged"].shift(fill_value=False)
-    later = listed.assign(new=~before)[listed["flagged"] & (listed["week"] > listed["week"].min())]
-    return later.groupby([*keys, "week"], sort=False)["new"].mean().reset_index()
-
-
-def warning(listed: pd.DataFrame, season: Season) -> pd.DataFrame:
-    """For each student at risk: `weeks` from their first flag to their last day; blank if never flagged."""
-    rows = listed[(listed["course"] == season.course) & listed["at_risk"]]
-    first = (
-        rows["week"]
-        .where(rows["flagged"])
-        .groupby([rows["cohort"], rows["columns"], rows["student"]], sort=False)
-        .min()
-    )
-    ends = season.last_days()[first.index.get_level_values("student")].to_numpy() / 7
-    return (ends - first).clip(lower=0).to_frame("weeks").reset_index().drop(columns="student")

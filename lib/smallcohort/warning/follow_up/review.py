@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.gradebooks.long_form import by_student
+from smallcohort.data.intake import spelled_as_in, tidy
 from smallcohort.data.outcome import Outcome, read_outcome
 from smallcohort.data.reading.columns import as_text
 from smallcohort.data.reading.table import read_table
 from smallcohort.data.roles import Roles
-from smallcohort.data.screening.codes import without_codes
-from smallcohort.data.spelling import find_column, match_column
+from smallcohort.data.screening.identifiers import find_id
+from smallcohort.data.screening.impossible import impossible
+from smallcohort.data.spelling import match_column
 from smallcohort.data.students import check_ids
 from smallcohort.errors import InputError
 from smallcohort.evaluation.calibration import reliability
@@ -26,7 +27,6 @@ from smallcohort.warning.follow_up.course import SUMMARY, stored_summary
 from smallcohort.warning.follow_up.matching import keys_of, students_of
 from smallcohort.warning.forecast.fairness import named_groups
 from smallcohort.warning.intake.people import people
-from smallcohort.warning.intake.roll import find_id
 from smallcohort.warning.report.page import fill
 
 FORMAT = 1
@@ -75,9 +75,12 @@ def _results(table: pd.DataFrame, roles: Roles, past: dict[str, Any] | None) -> 
 
     `past` is what the summary says of last year's outcomes, or None if the user gave this file's own rule.
     """
-    table, roles = by_student(table, replace(roles, id=match_column(roles.id, table.columns) or find_id(table)))
-    table = table.reset_index(drop=True)
-    column = without_codes(table[[find_column(roles.outcome, table.columns, Path(roles.file).name)]])[0].iloc[:, 0]
+    roles = replace(roles, id=match_column(roles.id, table.columns) or find_id(table))
+    year = tidy(table, roles)
+    roles = spelled_as_in(year, roles)
+    table, column = year.table, year.table[roles.outcome]
+    if column.dtype.kind in "iuf":  # only codes such as 999: a grade far above last year's stops the review
+        column = column.mask(impossible(column.to_numpy(float), np.nan, np.empty(0), are_marks=False))
     if past is not None and roles.at_risk:  # it is no fault if nobody has one of last year's labels
         column = pd.concat([as_text(column), as_text(pd.Series(roles.at_risk, name=column.name))], ignore_index=True)
     outcome = read_outcome(column, roles.pass_mark, roles.at_risk)
@@ -85,7 +88,7 @@ def _results(table: pd.DataFrame, roles: Roles, past: dict[str, Any] | None) -> 
         _check_labels(column[: len(table)].dropna(), outcome, past.get("labels"))
     elif past is not None:
         _check_scale(outcome, past.get("highest"))
-    who = {"student": as_text(table[roles.id]) if roles.id else None, "name": people(table, roles, [], "").names}
+    who = {"student": as_text(table[roles.id]) if roles.id else None, "name": people(year, roles, []).names}
     results = pd.DataFrame(who, table.index, dtype="str")
     check_ids(results["student"].rename(roles.id))
     return results.assign(at_risk=outcome.at_risk), outcome.rule

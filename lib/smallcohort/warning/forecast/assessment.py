@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from smallcohort.data.scales import nearest_marks
+from smallcohort.data.spelling import some
 from smallcohort.evaluation.calibration import reliability
 from smallcohort.evaluation.intervals import students_by_class
 from smallcohort.warning.forecast import capacity, drift, fairness, reasons, trust
@@ -16,8 +16,7 @@ from smallcohort.warning.forecast.risks import Forecast
 from smallcohort.warning.intake.years import Years
 
 NO_BETTER = "None: the model is no better than chance"
-IN_DOUBT = "None: this year's file may not be comparable with last year's"
-MOST_NAMED = 10
+NOT_SEEN = "Not seen lately, so this risk says little"
 USEFUL_AUC = 0.65  # an interval that reaches this has not ruled out a useful model
 
 
@@ -39,8 +38,6 @@ class Assessment:
         auc = f"AUC {self.trust.auc.value:.2f}, 95% interval {self.trust.auc.low:.2f} to {self.trust.auc.high:.2f}"
         if not self.trust.trustworthy:
             return f"The model is no better than chance ({auc}), so nobody is flagged."
-        if self.in_doubt:
-            return "This year's file may not be comparable with last year's, so nobody is flagged."
         return f"Flagged {self.flagged_students:,} of {self.years.students_to_rank:,} students ({auc})."
 
     @property
@@ -48,8 +45,7 @@ class Assessment:
         """Why nobody is flagged, and what would help; empty if the list can be used."""
         years, area = self.years, self.trust.auc
         if self.trust.trustworthy:
-            vouch = "Correct such a column or --ignore it. If it means what it did last year, say so with --unchanged."
-            return vouch * self.in_doubt
+            return ""
         if years.lost:
             return (
                 f"The years are unlike: what told most last year is missing or different in this year's file "
@@ -75,13 +71,13 @@ class Assessment:
         return trust.judge(self.years, self.forecast)
 
     @cached_property
-    def in_doubt(self) -> bool:
-        """Whether the list hangs on a column that may, or may not, mean something else this year."""
-        return capacity.hangs_on_doubt(self.years, self.forecast, self.capacity)
+    def risk(self) -> np.ndarray:
+        """By which rows are ranked and flagged. A student who has left comes last, and takes no place."""
+        return np.where(self.years.left, 0, self.forecast.ranked.risk)
 
     @property
     def usable(self) -> bool:
-        return self.trust.trustworthy and not self.in_doubt
+        return self.trust.trustworthy
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
@@ -92,7 +88,8 @@ class Assessment:
     @cached_property
     def places(self) -> int:
         """How many students would be flagged by a model that can be trusted."""
-        return capacity.places_for(self.forecast.ranked.risk, self.years.ranked_roll, self.capacity)
+        roll = self.years.ranked_roll
+        return min(capacity.places_for(self.risk, roll, self.capacity), int(roll.highest(~self.years.left).sum()))
 
     @property
     def flagged_students(self) -> int:
@@ -100,7 +97,7 @@ class Assessment:
 
     @cached_property
     def reach(self) -> pd.DataFrame:
-        return capacity.reach(self.years, self.forecast, self.places)
+        return capacity.reach(self.years, self.risk, self.places)
 
     @property
     def chosen_reach(self) -> pd.Series:
@@ -129,21 +126,26 @@ class Assessment:
     @cached_property
     def students(self) -> pd.DataFrame:
         """One row for each row to rank, in the order of its file, without the id."""
-        risk = self.forecast.ranked.risk
-        flagged = capacity.flag(risk, self.years.ranked_roll.students, self.flagged_students)
-        table = pd.DataFrame({"risk": risk, "rank": capacity.ranks(risk), "flagged": flagged})
+        years, roll = self.years, self.years.ranked_roll
+        flagged = capacity.flag(self.risk, roll.students, self.flagged_students)
+        table = pd.DataFrame({"risk": self.forecast.ranked.risk, "rank": capacity.ranks(self.risk), "flagged": flagged})
         if self.ranges is not None:
-            ends, scale = (self.ranges.low, self.ranges.high), self.years.outcome.scale
+            ends, scale = (self.ranges.low, self.ranges.high), years.outcome.scale
             table["grade_low"], table["grade_high"] = (nearest_marks(end, scale) if scale else end for end in ends)
-        if not self.usable:
-            return table.assign(reason_1=IN_DOUBT if self.trust.trustworthy else NO_BETTER, reason_2="", reason_3="")
-        return table.join(reasons.top_reasons(self.years, self._contributions, flagged))
+        if self.usable:
+            table = table.join(reasons.top_reasons(years, self._contributions, flagged))
+            table.loc[years.left, ["reason_1", "reason_2", "reason_3"]] = [NOT_SEEN, "", ""]
+        else:
+            table = table.assign(reason_1=NO_BETTER, reason_2="", reason_3="")
+        if roll.one_risk:
+            table = table.iloc[table["rank"].groupby(roll.students).transform("idxmin")].reset_index(drop=True)
+            table["rank"] = table["rank"].rank(method="dense").astype(int)
+        return table.assign(note=years.remarks) if any(years.remarks) else table
 
     @cached_property
     def cautions(self) -> list[str]:
         """What a reader must know before acting on the list."""
-        found = [f"Check {self.years.label(name)!r} in both files. {why}" for name, why in self.years.doubts.items()]
-        found += self.years.cautions
+        found = list(self.years.cautions)
         if self.years.current is None and (unranked := self.years.without_outcome):
             found.append(f"These students have no outcome, and so no risk: {some(unranked)}.")
         if len(shifted := self.differences.loc[self.differences["shift"] >= drift.LARGE, "column"]):
@@ -154,7 +156,7 @@ class Assessment:
         if self.trust.auc.value > 0.995:
             strongest = self.drivers["column"].iloc[0]
             found.append(f"The result is almost perfect. Check that {strongest} is known before the outcome is.")
-        blank = self.years.ranked.isna().to_numpy()
+        blank = self.years.ranked.isna().to_numpy() & ~self.years.past.columns.isin(self.years.last.dated)
         unrecorded = blank @ self.drivers["share"].sort_index().to_numpy() > 0.5
         if unknown := int(self.years.ranked_roll.highest(unrecorded).sum()):
             found.append(
@@ -167,10 +169,3 @@ class Assessment:
     def _contributions(self) -> np.ndarray:
         assert self.forecast.ranked.contributions is not None
         return self.forecast.ranked.contributions
-
-
-def some(names: Any) -> str:
-    """The first few, and how many more there are."""
-    return ", ".join(map(str, names[:MOST_NAMED])) + f" and {len(names) - MOST_NAMED:,} more" * (
-        len(names) > MOST_NAMED
-    )

@@ -5,12 +5,10 @@ import pandas as pd
 
 from smallcohort.evaluation.intervals import share_interval
 from smallcohort.warning.forecast.outlook import outlook
-from smallcohort.warning.forecast.risks import Forecast
 from smallcohort.warning.intake.roll import Roll
 from smallcohort.warning.intake.years import Years
 
 SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
-SAME_LIST = 0.25  # two lists that differ by no more than this share say the same
 
 
 def ranks(risk: np.ndarray) -> np.ndarray:
@@ -30,13 +28,13 @@ def places_for(risk: np.ndarray, roll: Roll, capacity: int | None) -> int:
     return min(capacity or max(round(roll.highest(risk).sum()), 1), roll.size)
 
 
-def reach(years: Years, forecast: Forecast, places: int) -> pd.DataFrame:
+def reach(years: Years, risk: np.ndarray, places: int) -> pd.DataFrame:
     """For several numbers of places: the students at risk who are `reached`, and the `false_alarms`.
 
     `precision` is the share of flagged students who are at risk, and `recall` the share of those at risk who are
     flagged. For this year they follow from this year's risks; for past students they are counted.
     """
-    total, risk = years.students_to_rank, years.ranked_roll.highest(forecast.ranked.risk)
+    total, risk = years.students_to_rank, years.ranked_roll.highest(risk)
     others = {max(round(share * total), 1) for share in SHARES}
     counts = sorted({places} | {other for other in others if abs(other - places) > 0.02 * total})
     at_risk, order = years.past_roll.highest(years.outcome.at_risk.to_numpy()), np.argsort(-risk, kind="stable")
@@ -54,15 +52,3 @@ def reach(years: Years, forecast: Forecast, places: int) -> pd.DataFrame:
     ]
     names = [f"{share}{end}" for share in ("precision", "recall") for end in ("", "_low", "_high")]
     return pd.DataFrame(rows, columns=["places", "chosen", "reached", "false_alarms", *names])
-
-
-def hangs_on_doubt(years: Years, forecast: Forecast, capacity: int | None) -> bool:
-    """Whether the list, or the number expected to be at risk on it, is another if the columns in doubt have changed."""
-    if forecast.other_risk is None:
-        return False
-    roll, lists, expected = years.ranked_roll, [], []
-    for risk in forecast.ranked.risk, forecast.other_risk:
-        lists.append(roll.highest(flag(risk, roll.students, places_for(risk, roll, capacity))))
-        expected.append(roll.highest(risk).sum())
-    moved = (lists[0] != lists[1]).sum() > SAME_LIST * (lists[0] | lists[1]).sum()
-    return bool(moved or np.ptp(expected) > max(SAME_LIST * max(expected), 0.3))

@@ -28,7 +28,7 @@ def audit(years: Years, forecast: Forecast, places: int) -> pd.DataFrame:
     )
     kinds = {"Missed": (at_risk, ~flagged), "False alarm": (~at_risk, flagged)}
     rows = []
-    for column, values in years.audit.groupby(roll.students).first().items() if years.roles.audit else ():
+    for column, values in years.audit.groupby(roll.students).first().items() if years.audit.shape[1] else ():
         groups = named_groups(values)
         for group in groups.cat.categories:
             for error, (eligible, wrong) in kinds.items():
@@ -39,7 +39,7 @@ def audit(years: Years, forecast: Forecast, places: int) -> pd.DataFrame:
 
 
 def cost_of_withholding(years: Years) -> float | None:
-    """How much higher the AUC would be with the columns that their headers kept out; None if there are none."""
+    """How much higher the AUC would be with the circumstances that were kept out; None if there are none."""
     if years.withheld.columns.empty:
         return None
     rows, both = some_students(years, MOST_FOR_COST), pd.concat([years.past, years.withheld], axis=1)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.scales import nearest_marks, scale_of
+from smallcohort.data.screening.kinds import CIRCUMSTANCE
 from smallcohort.warning.intake.years import Years
 
 COUNT = 3
@@ -15,6 +16,8 @@ LEAST_CONTRIBUTION = 0.01  # log-odds
 LEAST_ALIKE = 5  # past students, from whom a share at risk may be quoted
 LEAST_FOR_MEDIAN = 10
 IN_FAVOUR = "In their favour: "
+UNSPOKEN = "Circumstances, which are not quoted beside a name"
+MOST_CODES = 50
 BAD_SIGN = re.compile("absen|missed|missing|fail|late\\b|not handed|since|suspen|detention", re.IGNORECASE)
 GOOD_SIGN = re.compile("grade|mark|score|quiz|test|exam|attend|present|homework|study", re.IGNORECASE)
 
@@ -27,12 +30,15 @@ def top_reasons(years: Years, contributions: np.ndarray, flagged: np.ndarray) ->
     sign = np.where(flagged | (contributions.sum(axis=1) > 0), 1, -1).astype(np.float32)
     pull = contributions * sign[:, None]
     pull[pull < LEAST_CONTRIBUTION] = 0
+    private = np.array([years.last.kinds[name] == CIRCUMSTANCE and name not in years.roles.use for name in years.past])
+    unspoken = pull[:, private].max(axis=1, initial=0) > 0
+    pull[:, private] = 0
     columns = {place: _Column(years, years.past.columns[place], sign) for place in np.flatnonzero(pull.any(axis=0))}
     for place, column in columns.items():
         pull[:, place] *= column.kind >= 0
     # The percentages that sum up one export say much the same, so only a student's strongest is a reason.
     exports = years.past.columns.str.extract(r"^(.*), .*\(%\)$")[0]
-    for alike in exports.groupby(exports).indices.values() if years.as_of else ():
+    for alike in exports.groupby(exports).indices.values() if years.last.summaries else ():
         pull[:, alike] *= np.arange(len(alike)) == pull[:, alike].argmax(axis=1)[:, None]
     strongest = np.argsort(-pull, axis=1, kind="stable")[:, :COUNT].astype(np.int16)
     strongest[np.take_along_axis(pull, strongest, axis=1) == 0] = -1
@@ -42,6 +48,8 @@ def top_reasons(years: Years, contributions: np.ndarray, flagged: np.ndarray) ->
         rows, places = np.divmod(np.flatnonzero(strongest == place), strongest.shape[1])
         if len(rows):
             phrases[rows, places] = column.phrases(rows)
+    rows, places = np.flatnonzero(unspoken & (sign > 0) & (phrases[:, -1] == "")), (phrases != "").sum(axis=1)
+    phrases[rows, places[rows]] = UNSPOKEN
     return pd.DataFrame(phrases, columns=[f"reason_{place}" for place in range(1, COUNT + 1)], dtype="str")
 
 
@@ -55,6 +63,14 @@ class _Column:
         self.years, self.name, self.label = years, name, years.label(name)
         self.values, self.past, self.at_risk = years.ranked[name], years.past[name], years.outcome.at_risk.to_numpy()
         self.numeric, self.scale = self.past.dtype.kind == "f", scale_of(years.table[name])
+        if (
+            self.numeric
+            and years.last.kinds[name] == CIRCUMSTANCE
+            and not (self.past % 1 > 0).any()
+            and self.past.nunique() <= MOST_CODES
+        ):
+            self.numeric = False  # codes are no amounts
+            self.values, self.past = self.values.astype("category"), self.past.astype("category")
         sides = [_known(self.past.to_numpy()[side]) for side in (self.at_risk, ~self.at_risk) if self.numeric]
         # 1 if more is worse
         self.worse = np.sign(sides[0].mean() - sides[1].mean()) if sides and all(map(len, sides)) else 0
@@ -106,7 +122,7 @@ class _Column:
 
     def _phrase(self, value: object, kind: int, figure: float) -> str:
         if kind == self.SHARE:
-            said = "not recorded" if pd.isna(value) else str(value).replace("_", " ")
+            said = "not recorded" if pd.isna(value) else self._written(value)
             shares = f"{figure:.0%} of such students were at risk, against {self.at_risk.mean():.0%} of all"
             return f"{self.label}: {said}; last year {shares}"
         top = self.years.maxima.get(self.name)
@@ -118,6 +134,8 @@ class _Column:
         )
 
     def _written(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value.replace("_", " ")
         if self.scale:
             return str(nearest_marks(np.array([value]), self.scale)[0])
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -45,7 +45,6 @@ class Forecast(Short):
     repeats: int
     single_column: str  # the one chosen most often
     single_score: np.ndarray
-    other_risk: np.ndarray | None = None  # this year's under `Years.other_reading`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,10 +71,9 @@ class _Past(Short):
 
         return self._unpacked(cross_predict(predict, splits, apply))
 
-    def ahead(self, tables: list[pd.DataFrame], explained: pd.Index) -> list[Scores]:
-        """The scores of new tables, from one model of all the rows."""
-        model = self.fit(slice(None))
-        return [self._unpacked(_score(model, _canonical(table), explained)) for table in tables]
+    def ahead(self, table: pd.DataFrame) -> Scores:
+        """The scores of a new table, from one model of all the rows."""
+        return self._unpacked(_score(self.fit(slice(None)), _canonical(table), table.columns))
 
     def _unpacked(self, scores: np.ndarray) -> Scores:
         return Scores(
@@ -93,15 +91,13 @@ def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
     splits = _splits(at_risk, years.students, k, repeats, seed)
 
     known = _Past(_canonical(years.past), _target(years), years.outcome.pass_mark, years.students, seed)
-    readings = [table for table in (years.current, years.other_reading) if table is not None]
     with threadpool_limits(1), ThreadPoolExecutor(WORKERS) as pool:
-        if readings:
-            this_year = pool.submit(known.ahead, readings, years.past.columns)
+        if years.current is not None:
+            this_year = pool.submit(known.ahead, years.current)
             past = known.held_out(splits, None, pool.map)
-            ranked, *other = this_year.result()
+            ranked = this_year.result()
         else:
             ranked = past = known.held_out(splits, years.past.columns, pool.map)
-            other = []
 
     best = {split: best_column(years.past, at_risk, split.train, split.test) for split in splits}
     single_column = Counter(name for name, _ in best.values()).most_common(1)[0][0]
@@ -109,7 +105,7 @@ def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
     fold = np.zeros(rows, dtype=int)
     for number, split in enumerate(splits[: len(splits) // repeats]):
         fold[split.test] = number
-    return Forecast(past, ranked, fold, repeats, single_column, single_score, other[0].risk if other else None)
+    return Forecast(past, ranked, fold, repeats, single_column, single_score)
 
 
 def some_students(years: Years, most: int) -> np.ndarray:

@@ -1,48 +1,35 @@
 """Finding last year's columns in this year's file, and putting them in last year's spelling and units."""
 
-from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.gradebooks.headers import Headers
 from smallcohort.data.reading import notations, numerals
 from smallcohort.data.reading.columns import MARK_CODES, YES_NO, as_text, category_keys
 from smallcohort.data.reading.formats import cell_text
+from smallcohort.data.roles import Roles
 from smallcohort.data.scales import POINTS, as_points, on_scale, scale_of
-from smallcohort.data.spelling import fold, squeeze
+from smallcohort.data.screening.impossible import sound_maxima, without_impossible
+from smallcohort.data.screening.kinds import MARK
+from smallcohort.data.spelling import fold
+from smallcohort.data.year import Year
+from smallcohort.warning.intake.comparability import unlike_columns
 
 
-class Mismatch(Exception):
-    """This year's version of a column cannot stand in for last year's. The message says why."""
-
-
-def by_title(headers: Headers) -> dict[str, list[str]]:
-    """The headers under each title. Several mean that a header is repeated."""
-    groups = defaultdict(list)
-    for name, title in headers.titles.items():
-        if name not in headers.left_out:
-            groups[squeeze(title)].append(name)
-    return dict(groups)
-
-
-def pair_columns(
-    past: pd.DataFrame, current: pd.DataFrame, old: Headers, new: Headers
-) -> tuple[dict[str, str], dict[str, str]]:
+def pair_columns(last: Year, this: Year) -> tuple[dict[str, str], dict[str, str]]:
     """This year's header for each of last year's that has marks in it, and the reason for each of the others."""
-    pairs, absent, theirs = {}, {}, by_title(new)
-    filled, were_filled = current.notna().mean(), past.notna().mean()
-    for title, names in by_title(old).items():
-        others = theirs.get(title, [])
+    pairs, absent = {}, {}
+    filled, were_filled = this.table.notna().mean(), last.table.notna().mean()
+    for title, names in last.headers.by_title.items():
+        others = this.headers.by_title.get(title, [])
         if set(names) <= set(others):
             others = names  # the same ids, in whatever order
         for place, name in enumerate(names):
             if not others:
                 absent[name] = "It is absent from this year's file."
             elif len(others) != len(names):
-                absent[name] = (
-                    f"The header {old.titles[name]!r} is repeated, and not as often in both files. Rename them."
-                )
+                absent[name] = "Its header is repeated, and not as often in both files. Rename them."
             elif filled[others[place]] == 0:
                 absent[name] = "It is still empty in this year's file."
             elif filled[others[place]] < 0.2 * were_filled[name]:
@@ -52,22 +39,51 @@ def pair_columns(
     return pairs, absent
 
 
-def like(past: pd.Series, current: pd.Series, maxima: tuple[float | None, float | None], notes: list[str]) -> pd.Series:
-    """This year's column as numbers on last year's scale, or as last year's categories. Raises `Mismatch`."""
+def align(
+    past: pd.DataFrame, last: Year, this: Year, pairs: dict[str, str], roles: Roles
+) -> tuple[pd.DataFrame, Year, dict[str, str]]:
+    """Last year's features, this year with the same columns, and the reason for each column that both have lost.
+
+    Where both files state a maximum, last year's marks are converted, so that reasons quote this year's as they are.
+    """
+    columns, changed, notes = {}, {}, dict(this.notes)
+    for name in past:
+        found = this.table[pairs[name]]
+        columns[name] = _like(past[name] if name in roles.nominal else last.table[name], found)
+        lost = as_text(found[columns[name].isna()].dropna())
+        if 2 * (~lost.str.lower().isin(MARK_CODES)).sum() > found.count():
+            changed[name] = "This year's file holds another kind of value in it."
+        elif past[name].dtype.kind not in "biuf" and columns[name].dropna().isin(past[name].unique()).mean() < 0.2:
+            changed[name] = "This year's categories did not occur last year."
+        elif len(lost):
+            notes[f"In {name!r}, {len(lost)} entries are no marks and count as missing."] = name
+    table = pd.DataFrame({name: column for name, column in columns.items() if name not in changed}, this.table.index)
+    numeric = list(table.select_dtypes("number"))
+    maxima = sound_maxima(table, {name: this.headers.maxima.get(pairs[name], 0) for name in numeric})
+    stated = {name: (last.headers.maxima[name], top) for name, top in maxima.items() if name in last.headers.maxima}
+    for name, (old, new) in stated.items():
+        if old != new and not scale_of(last.table[name]):
+            past = past.assign(**{name: (past[name] * new / old).round(10)})
+            notes[f"{name!r} is out of {new:g} and was out of {old:g}, so last year's marks were converted."] = name
+    headers = replace(last.headers, maxima=maxima, left_out=this.headers.left_out)
+    now = replace(this, table=table, headers=headers, notes=notes, kinds=last.kinds, dated=last.dated)
+    judged = [name for name in numeric if name not in roles.unchanged]
+    now = without_impossible(now, {name: last.kinds[name] for name in numeric if not scale_of(last.table[name])}, past)
+    same_scale = {name for name in judged if name in stated or scale_of(last.table[name])}
+    unfinished = any(
+        kind == MARK and name not in pairs and name not in last.headers.left_out for name, kind in last.kinds.items()
+    )
+    changed |= unlike_columns(past[judged], now, same_scale, unfinished)
+    return past.drop(columns=list(changed)), now, changed
+
+
+def _like(past: pd.Series, current: pd.Series) -> pd.Series:
+    """This year's column as numbers, or as last year's categories."""
     if scale := scale_of(past):
-        converted = on_scale(current, scale)
-    elif pd.api.types.is_numeric_dtype(past):
-        converted = _rescaled(
-            past, _as_numbers(past, current if scale_of(current) == POINTS else as_points(current)), maxima, notes
-        )
-    else:
-        return _as_categories(past, current)
-    if lost := current.count() - converted.count():
-        unknown = ~as_text(current[converted.isna()].dropna()).str.lower().isin(MARK_CODES)
-        if unknown.sum() > current.count() / 2:
-            raise Mismatch("This year's file holds another kind of value in it.")
-        notes.append(f"In {past.name!r}, {lost} of this year's entries are no marks and count as missing.")
-    return converted
+        return on_scale(current, scale)
+    if pd.api.types.is_numeric_dtype(past):
+        return _as_numbers(past, current if scale_of(current) == POINTS else as_points(current))
+    return _as_categories(past, current)
 
 
 def _as_numbers(past: pd.Series, current: pd.Series) -> pd.Series:
@@ -78,23 +94,6 @@ def _as_numbers(past: pd.Series, current: pd.Series) -> pd.Series:
     numbers = numerals.to_numbers(numerals.bare(text), {"."}, None)
     numbers = np.where(np.isnan(numbers), notations.hours(text), numbers)
     return pd.Series(numbers, current.index).mask((text.str.upper() == "U") & (past.max() <= 9), 0.0)
-
-
-def _rescaled(
-    past: pd.Series, current: pd.Series, maxima: tuple[float | None, float | None], notes: list[str]
-) -> pd.Series:
-    old, new = maxima
-    if old and new and old != new and old > 0 and new > 0:
-        notes.append(f"{past.name!r} is out of {new:g} this year and was out of {old:g}; it was converted.")
-        return (current * old / new).round(10)
-    if (current.max() <= 1) == (past.max() <= 1):
-        return current
-    for shares, percentages, factor in ((current, past, 100), (past, current, 0.01)):
-        fractional = shares.between(0, 1, inclusive="neither").any() and shares.max() <= 1
-        if fractional and 2 < percentages.max() <= 100 and 60 < percentages.mean() / shares.mean() < 160:
-            notes.append(f"{past.name!r} holds percentages in one year and fractions in the other; it was converted.")
-            return (current * factor).round(10)
-    return current
 
 
 def _as_categories(past: pd.Series, current: pd.Series) -> pd.Series:
@@ -108,7 +107,4 @@ def _as_categories(past: pd.Series, current: pd.Series) -> pd.Series:
     keys += [YES_NO.get(key, key) if yes_no else key for key in (fold(value).removesuffix(".") for value in new)]
     spelling = dict(zip(keys[: len(old)], old, strict=True))
     respelled = pd.array([spelling.get(key, value) for key, value in zip(keys[len(old) :], new, strict=True)], "str")
-    converted = pd.Series(respelled.take(codes, allow_fill=True), index=current.index)
-    if converted.dropna().isin(old).mean() < 0.2:
-        raise Mismatch("This year's categories did not occur last year.")
-    return converted
+    return pd.Series(respelled.take(codes, allow_fill=True), index=current.index)

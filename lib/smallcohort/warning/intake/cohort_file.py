@@ -1,21 +1,14 @@
 """The column roles that were worked out, as a cohort file on which every study can run."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from smallcohort.data.gradebooks.headers import read_headers
+from smallcohort.data.intake import as_features, set_aside
 from smallcohort.data.roles import Roles
-from smallcohort.data.scales import as_points
-from smallcohort.data.spelling import words
+from smallcohort.data.screening.kinds import MARK
 from smallcohort.warning.intake.years import Years
 
-GRADE_HEADER = re.compile(
-    r"\b(grades?|marks?|scores?|gpa|tests?|exams?|quiz\w*|mock|midterm|term|period|semester|notas?|note|[gpqt] ?\d)\b"
-)
-OTHER_HEADER = re.compile(r"\b(absen\w+|attendance|hours|time|level|count|taken|missed)\b")
 LEAST_CORRELATION = 0.3
 LEAST_IN_BAND = 10
 
@@ -26,10 +19,12 @@ def worked_out_roles(years: Years) -> Roles:
     pass_mark = years.roles.pass_mark if outcome.scale else outcome.pass_mark
     if isinstance(pass_mark, float) and pass_mark.is_integer():
         pass_mark = int(pass_mark)
-    roles = replace(years.roles, pass_mark=pass_mark, bands=_bands(years))
+    others = {*years.last.dated, *years.last.headers.left_out, *set_aside(years.roles)}
+    kinds = {name: kind for name, kind in years.last.kinds.items() if name not in others}
+    roles = replace(years.roles, pass_mark=pass_mark, bands=_bands(years), kinds=years.roles.kinds | kinds)
     if roles.records:  # their columns depend on the day, which this year's latest record sets anew each week
         return replace(roles, as_of=None if roles.later or not years.as_of else years.as_of[0])
-    return replace(roles, earlier_grades=_earlier(years))
+    return replace(roles, earlier_grades=_earlier(years, kinds))
 
 
 def _bands(years: Years) -> list[float]:
@@ -44,20 +39,10 @@ def _bands(years: Years) -> list[float]:
     return [int(edge) if float(edge).is_integer() else float(edge) for edge in edges]
 
 
-def _earlier(years: Years) -> list[str]:
-    """Columns that are headed like a grade and go with the outcome, in the order of the file."""
-    roles, outcome = years.roles, years.outcome
+def _earlier(years: Years, kinds: dict[str, str]) -> list[str]:
+    """The marks that go with the outcome, in the order of the file."""
+    outcome, marks = years.outcome, years.table[[name for name, kind in kinds.items() if kind == MARK]]
     success = ~outcome.at_risk if outcome.grade is None else outcome.grade
-    names, own_columns = [], read_headers(years.table).left_out
-    for name in years.table.columns.difference([roles.outcome, roles.id, *roles.ignore, *roles.audit], sort=False):
-        column, header = years.table[name], " ".join(words(name))
-        column = as_points(column)
-        if not GRADE_HEADER.search(header) or OTHER_HEADER.search(header) or name in own_columns:
-            continue
-        if name in roles.nominal or not pd.api.types.is_numeric_dtype(column) or column.nunique() < 3:
-            continue
-        with np.errstate(invalid="ignore", divide="ignore"):
-            related = column.corr(success.astype(float)) >= LEAST_CORRELATION
-        if related:
-            names.append(name)
-    return names
+    with np.errstate(invalid="ignore", divide="ignore"):
+        related = as_features(marks, years.roles).select_dtypes("number").corrwith(success.astype(float))
+    return list(related.index[related >= LEAST_CORRELATION])

@@ -1,167 +1,91 @@
-"""This year's numbers against last year's, column by column: put right, left out, or in doubt."""
-
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+"""This year's numbers against last year's: a column that is plainly unlike is left out. No value is changed."""
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
-from smallcohort.warning.intake import changes
-from smallcohort.warning.intake.changes import Change
-from smallcohort.warning.intake.swaps import is_sure, swap_gains
+from smallcohort.data.records.marks import HANDED_IN
+from smallcohort.data.screening.kinds import CONDUCT, MARK
+from smallcohort.data.screening.rescaling import other_scale
+from smallcohort.data.year import Year
+from smallcohort.errors import InputError
 
-INFORMATIVE = 0.3  # a correlation with the outcome, from which a column says something about the year
-LEAST_PEERS = 3
-SMALL_CLASS, MOST_PEERS = 20, 12
-UNDECIDED = 3.0  # log-likelihood
-
-
-@dataclass
-class Comparison:
-    """`current` has the swaps undone. `other_reading` has each column of `doubts` as if the doubt were right."""
-
-    current: pd.DataFrame
-    left_out: dict[str, str] = field(default_factory=dict)
-    doubts: dict[str, str] = field(default_factory=dict)
-    other_reading: dict[str, pd.Series] = field(default_factory=dict)
-    cautions: list[str] = field(default_factory=list)
+FEWER, MORE = 0.7, 2.0  # times last year's average count
+ENOUGH = 20  # students, to doubt what the files state
+APART = 0.3  # from an AUC of 0.5, with which a column tells the two years apart
 
 
-def compare_years(
-    past: pd.DataFrame,
-    current: pd.DataFrame,
-    success: pd.Series,
-    *,
-    same_scale: Collection[str],
-    unchanged: Collection[str],
-    repeated: Iterable[list[str]],
-    unfinished: bool,
-) -> Comparison:
-    """Both tables hold the same numeric columns. `success` rises with the outcome of each past row.
+def unlike_columns(past: pd.DataFrame, this: Year, same_scale: set[str], unfinished: bool) -> dict[str, str]:
+    """The reason for each, of the numeric columns of `past`. The files state that some are on the `same_scale`.
 
-    The files themselves vouch for the `same_scale` of some columns, and the user for the `unchanged`. `repeated` lists
-    those that share a header.
+    In an `unfinished` year, of which some work is not yet set, a count is likely to be unfinished too.
     """
-    found = Comparison(current.copy())
-    if past.columns.empty:
-        return found
-    _undo_swaps(
-        past.drop(columns=list(unchanged), errors="ignore"), found, [names for names in repeated if len(names) > 1]
-    )
-    current = found.current
-    with np.errstate(all="ignore"):
-        shift, loading = (current.mean() - past.mean()) / past.std(), past.corrwith(success.astype(float)).fillna(0)
-    values = {name: (past[name].dropna().to_numpy(), current[name].dropna().to_numpy()) for name in past}
-    values = {name: pair for name, pair in values.items() if len(pair[1]) and np.ptp(pair[0])}
-    counts = {name for name, (old, _) in values.items() if name not in same_scale and changes.is_count(name, old)}
-
-    verdicts = _partly_filled(past, current)
-    rescaled: dict[str, Change] = {}
-    for name, (old, new) in values.items():
-        change = verdicts.get(name) or changes.unset_as_zero(old, new, name in counts)
-        if not change and name not in same_scale:
-            change = changes.out_of_range(old, new, name in counts)
-            change = change or (None if name in counts else changes.other_scale(old, new))
-            rescaled |= {name: change} if change and name not in unchanged else {}
-        verdicts |= {name: change} if change else {}
-    marked = {name: pair for name, pair in values.items() if name not in counts and name not in same_scale}
-    verdicts = _moved_alike(marked, rescaled) | verdicts
-
-    # How much stronger this year is, by each mark that is above suspicion.
-    marks = [
-        name for name in values if name not in verdicts and name not in counts and abs(loading[name]) >= INFORMATIVE
-    ]
-    strength = (shift / loading)[marks]
-    for name in (name for name in values if name in counts and name not in verdicts):
-        expected = loading[name] * strength.median() if marks else None
-        if change := changes.other_period(*values[name], expected, unfinished):
-            verdicts[name] = change
-    verdicts |= _odd_one_out(shift[marks] * np.sign(loading[marks]), current.count())
-    if len(current) <= SMALL_CLASS:
-        peers = loading[marks].abs().nlargest(MOST_PEERS).index
-        verdicts = _unlike_its_peers(past[peers], current[peers], same_scale) | verdicts
-
-    verdicts = {name: change for name, change in verdicts.items() if name not in unchanged}
-    none_left = all(name in verdicts and verdicts[name].sure for name in past)
-    for name, change in verdicts.items():
-        if change.sure and not (none_left and change.factor != 1):
-            found.left_out[name] = change.reason
-        else:
-            found.doubts[name], found.other_reading[name] = change.reason, current[name] * change.factor
-    return found
-
-
-def _undo_swaps(past: pd.DataFrame, found: Comparison, repeated: list[list[str]]) -> None:
-    twins = {name: set(names) for names in repeated for name in names}
-    settled: set[str] = set()
-    for first, second, gain in sorted(
-        swap_gains(past, found.current[past.columns], set(twins)), key=lambda swap: -swap[2]
-    ):
-        twin = second in twins.get(first, ())
-        if settled & {first, second}:
+    current, reasons = this.table[past.columns], dict[str, str]()
+    ratios, rescaled = dict[str, float](), dict[str, float]()  # of the averages of marks, in logs
+    for name, old, new in zip(past, past.to_numpy(float).T, current.to_numpy(float).T, strict=True):
+        old, new = old[~np.isnan(old)], new[~np.isnan(new)]
+        if not len(new) or not len(old) or not np.ptp(old):
             continue
-        if is_sure(gain, len(found.current)) or (twin and gain > UNDECIDED):
-            found.current[[first, second]] = found.current[[second, first]].to_numpy()
-            found.cautions.append(
-                f"{first!r} and {second!r} fit each other's place this year, so they were swapped back."
-            )
-            settled |= {first, second}
-        elif twin and gain > -UNDECIDED:
-            reason = "It shares its header with another column, and the two may have changed places. Rename them."
-            found.doubts |= dict.fromkeys((first, second), reason)
-            found.other_reading |= {first: found.current[second], second: found.current[first]}
-
-
-def _moved_alike(marks: dict[str, tuple[np.ndarray, np.ndarray]], verdicts: dict[str, Change]) -> dict[str, Change]:
-    """Marks on one scale change together: one that moved as far as a suspect on its old scale shares its verdict."""
-    moves = {name: new.mean() / old.mean() for name, (old, new) in marks.items() if old.min() >= 0 < new.mean()}
-    moves = {name: np.log(ratio) for name, ratio in moves.items() if abs(np.log(ratio)) > 0.25}
-    suspects = [name for name in moves if name in verdicts]
-    return {
-        name: verdicts[suspect]._replace(reason=f"It has moved as {suspect!r} has, as if marked on another scale.")
-        for suspect in sorted(suspects, key=lambda name: verdicts[name].sure)[-MOST_PEERS:]
-        for name in moves
-        if abs(moves[name] - moves[suspect]) < 0.3 and 0.8 < marks[name][0].max() / marks[suspect][0].max() < 1.25
+        is_count = this.kinds[name] == CONDUCT and old.min() >= 0 and np.median(old) < 0.7 * old.max()
+        shrunk = other_scale(old, new) if len(new) >= ENOUGH and new.mean() < old.mean() else None
+        if name in this.summaries:
+            if shrunk and name.endswith(HANDED_IN):
+                raise InputError(f"Check {name!r}. {shrunk} Correct `out_of`, or vouch for it with --unchanged.")
+            reason = _other_timetable(old, new) if this.kinds[name] == CONDUCT else None
+        elif is_count:
+            reason = _other_period(old, new, unfinished)
+        elif name in same_scale:
+            reason = _unset_as_zero(old, new) or shrunk
+        elif not (reason := _unset_as_zero(old, new)):
+            reason = other_scale(old, new)
+            if this.kinds[name] == MARK and min(old.min(), new.min()) >= 0 < new.mean():
+                ratios[name] = np.log(new.mean() / old.mean())
+                rescaled |= {name: ratios[name]} if reason else {}
+        reasons |= {name: reason} if reason else {}
+    # In a small class only some of the marks on a new scale show it.
+    moved = {
+        name: f"It has moved as {other!r} has, as if on another scale."
+        for other in list(rescaled)[:10]
+        for name, ratio in ratios.items()
+        if abs(ratio) > 0.35 and abs(ratio - rescaled[other]) < 0.3
     }
+    return moved | reasons | _partly_filled(past, current)
 
 
-def _partly_filled(past: pd.DataFrame, current: pd.DataFrame) -> dict[str, Change]:
+def _unset_as_zero(past: np.ndarray, current: np.ndarray) -> str | None:
+    """Some gradebooks write 0 for work that is not yet marked."""
+    usual, now = (np.count_nonzero(past == 0) + 1) / (len(past) + 2), np.mean(current == 0)
+    if now >= usual + 0.55 and len(current) >= 2 and usual ** (now * len(current)) < 1e-3:
+        return f"It is still zero for {'every student' if now == 1 else 'most students'} in this year's file."
+    return None
+
+
+def _other_period(past: np.ndarray, current: np.ndarray, unfinished: bool) -> str | None:
+    ratio = current.mean() / past.mean()
+    evidence = abs(current.mean() - past.mean()) / past.std() / np.sqrt(1 / len(current) + 1 / len(past))
+    averages = f"It averages {current.mean():.3g} this year and {past.mean():.3g} last year"
+    if ratio < FEWER and evidence > (1 if unfinished else 2.3):
+        return f"{averages}, as if counted over part of the year."
+    return f"{averages}, as if counted in another way." if ratio > MORE and evidence > 3 and len(current) > 2 else None
+
+
+def _other_timetable(past: np.ndarray, current: np.ndarray) -> str | None:
+    """A quiz set a week later, or a log that counts otherwise, moves everybody at once."""
+    ranks = rankdata(np.concatenate([current, past]))[: len(current)]
+    apart = abs((ranks.mean() - (len(current) + 1) / 2) / len(past) - 0.5)
+    ratio = current.mean() / past.mean() if past.min() >= 0 else 1
+    if apart > 3.3 / np.sqrt(12 * len(current)) and (apart > APART or not 0.6 < ratio < 1.6):
+        return f"It averages {current.mean():.3g} this year and {past.mean():.3g} last year, which is too far apart."
+    return None
+
+
+def _partly_filled(past: pd.DataFrame, current: pd.DataFrame) -> dict[str, str]:
     """Last year a blank meant missed work. Where it now means "not marked yet", it would raise the risk."""
-    present = current[current.notna().mean(axis=1) >= 0.5]
+    present = current[current.loc[:, current.notna().any()].notna().mean(axis=1) >= 0.5]
     now, usual = present.isna().mean(), past.isna().mean()
     error = np.sqrt((usual + 0.05) * (1.05 - usual) / max(len(present), 1))
     partly = now[now - usual > np.maximum(0.3, 4 * error)]
     return {
-        name: Change(f"It is blank for {share:.0%} of this year's students, as if not all marked yet.")
+        name: f"It is blank for {share:.0%} of this year's students, as if not all marked yet."
         for name, share in partly.items()
     }
-
-
-def _odd_one_out(moves: pd.Series, rows: pd.Series) -> dict[str, Change]:
-    """One mark that moved far while all the others stayed says more about that test than about the students."""
-    if len(moves) <= LEAST_PEERS:
-        return {}
-    name = moves.abs().idxmax()
-    others = moves.drop(name) * np.sign(moves[name])
-    if abs(moves[name]) - max(others.median(), 0) < 1 + 3 / np.sqrt(rows[name]) or others.max() > abs(moves[name]) / 2:
-        return {}
-    return {name: Change("It is far from last year's while the other marks are not, as if it were another test.")}
-
-
-def _unlike_its_peers(past: pd.DataFrame, current: pd.DataFrame, same_scale: Collection[str]) -> dict[str, Change]:
-    """The one mark that the same students' other marks explain worst, if another scale would explain it."""
-    if past.shape[1] < 2:
-        return {}
-    precision = np.linalg.inv(np.corrcoef(past.fillna(past.mean()), rowvar=False) + 0.05 * np.eye(past.shape[1]))
-    spread = past.std() / np.sqrt(np.diag(precision))
-    surprise = pd.Series(
-        precision @ ((current.mean() - past.mean()) / past.std()) / np.sqrt(np.diag(precision)), past.columns
-    )
-    name = surprise.abs().idxmax()
-    mean, old = current[name].mean(), past[name].dropna().to_numpy()
-    if name in same_scale or len(np.unique(old)) < 5:
-        return {}
-    change = changes.unlike_other_marks(
-        old, mean, mean - surprise[name] * spread[name], spread[name], current[name].count()
-    )
-    return {name: change} if change else {}

@@ -29,7 +29,7 @@ STRENGTHS = {0.9: "very well", 0.8: "well", 0.7: "fairly well", 0.0: "only rough
 
 def render(found: Assessment, changes: Changes | None = None) -> str:
     years, roll = found.years, found.years.ranked_roll
-    risk = roll.highest(found.forecast.ranked.risk)
+    risk = roll.highest(found.risk)
     return fill(
         "report.html",
         **_shared(found, changes, _students(found, changes)),
@@ -93,9 +93,12 @@ def _students(found: Assessment, changes: Changes | None) -> pd.DataFrame:
         group="" if who.classes is None else who.classes,
         student=years.ranked_roll.students,
         telling=found.ranges.telling if found.ranges else False,
+        note=years.remarks,
+        left=years.left,
         status=changes.status if changes else "",
         rise=changes.rise if changes else np.nan,
     ).sort_values("rank")
+    table = table.drop_duplicates("student") if years.ranked_roll.one_risk else table
     first = ~table["student"].duplicated()
     return table.assign(place=first.cumsum() * first, reached_at=first.cumsum())
 
@@ -107,7 +110,8 @@ def _shared(found: Assessment, changes: Changes | None, students: pd.DataFrame) 
         "found": found,
         "years": found.years,
         "students": once,
-        "listed": students.head(MOST_LISTED),
+        "listed": students[~students["left"]].head(MOST_LISTED),
+        "not_seen": once[once["left"]],
         "unlisted": max(len(students) - MOST_LISTED, 0),
         "since": changes and changes.since,
         "arrived": once[once["status"] == NEW],

@@ -1,0 +1,102 @@
+"""Opening the tables that a cohort file names."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.data.intake import tidy
+from smallcohort.data.reading import layout
+from smallcohort.data.reading.columns import as_text
+from smallcohort.data.reading.logs import read_log
+from smallcohort.data.reading.table import naming, read_table
+from smallcohort.data.records import exports
+from smallcohort.data.records.events import ACTIVITY, ATTENDANCE, KINDS, Events
+from smallcohort.data.records.term import Term
+from smallcohort.data.roles import RecordsSection, Roles
+from smallcohort.data.spelling import find_column
+from smallcohort.data.students import student_codes
+from smallcohort.data.year import NO_STUDENT, YEARS
+from smallcohort.errors import InputError
+
+
+def open_term(roles: Roles, folder: Path) -> Term:
+    """The students and the dated records that a cohort file in `folder` names."""
+    tables = [read_reference(name, roles, folder, roles.as_typed) for name in (roles.file, roles.later) if name]
+    if roles.records and not roles.id:
+        raise InputError("The cohort file needs `id`, to match its students with their [[records]].")
+    term, found = term_of(tables, roles, by_id=bool(roles.records)), list[list[Events]]()
+    for section in (RecordsSection(**values) for values in roles.records):
+        _check(section, len(tables))
+        name = section.name or re.sub(r"[\W\d_]+", " ", Path(section.file).stem).strip().capitalize() or "Records"
+        taken = any(export[0].section.name == name for export in [*term.exports, *found])
+        section = replace(section, name=f"{name} {len(found) + 1}" if taken else name)
+        found.append([_export(section, year, term, roles, folder) for year in range(len(tables))])
+    return replace(term, exports=term.exports + found, has_records=bool(found))
+
+
+def term_of(tables: list[pd.DataFrame], roles: Roles, by_id: bool = False) -> Term:
+    """Last year's table and perhaps this year's. A register among their columns becomes dated records."""
+    years, starts = [tidy(table, roles, later > 0) for later, table in enumerate(tables)], roles.starts[: len(tables)]
+    students = [np.arange(len(year.table)) for year in years]
+    for place, (year, which) in enumerate(zip(years, YEARS, strict=False)) if by_id else ():
+        students[place] = student_codes(as_text(year.table[find_column(roles.id, year.table, f"{which} table")]))
+    if not roles.private or any(
+        exports.sessions(year.table, start).empty for year, start in zip(years, starts, strict=True)
+    ):
+        return Term(years, students, [], starts[-1], False)
+    pairs = list(map(partial(exports.own_register, roles), years, students, starts))
+    return Term([year for year, _ in pairs], students, [[events for _, events in pairs]], starts[-1], False)
+
+
+def _check(section: RecordsSection, years: int) -> None:
+    where = f"The [[records]] of {section.file}"
+    if years > 1 and not section.later:
+        raise InputError(f"{where} need `later`: this year's export of the same records.")
+    if section.kind not in ("", *KINDS) or (section.kind not in ("", ACTIVITY) and section.date and not section.value):
+        raise InputError(f"{where}: `kind` is one of {', '.join(KINDS)}, and the first two need `value`.")
+    if len(set(section.headers.values())) < len(section.headers):
+        raise InputError(f"{where} give one column two roles.")
+
+
+def _export(section: RecordsSection, year: int, term: Term, roles: Roles, folder: Path) -> Events:
+    file, headers, start = [section.file, section.later][year], section.headers, roles.starts[year]
+    separator, skipped, shown = None, 0, Path(file).name
+    if not section.date:
+        table = read_reference(file, roles, folder, [section.student])
+        if (days := exports.sessions(table, start, section.day_first)).empty:
+            raise InputError(f"The [[records]] of {shown} need `date`, since it is no register with a column a date.")
+        who = layout.tidy(as_text(table[find_column(section.student, table, shown)]).to_frame()).iloc[:, 0]
+        cells, section = exports.one_row_a_session(table, days, who), replace(section, kind=ATTENDANCE)
+    elif file.startswith("builtin:"):
+        cells = read_reference(file, roles, folder)[list(headers.values())].set_axis(list(headers), axis=1)
+        cells = layout.tidy(cells.apply(as_text))
+    else:
+        cells, separator, skipped = read_log(folder / file, list(headers.values()), roles.encoding or None)
+        cells = cells.set_axis(list(headers), axis=1)
+    roster, students = term.rosters[year].table, term.students[year]
+    unused = {NO_STUDENT: skipped} if skipped else {}
+    events = Events(replace(section, file=shown), cells, int(students.max()) + 1, separator, unused)
+    with naming(Path(file)):
+        return exports.as_events(events, roster, students, replace(roles, id=find_column(roles.id, roster, "")), start)
+
+
+def read_reference(reference: str, roles: Roles, folder: Path, text: Iterable[str] = ()) -> pd.DataFrame:
+    """A user's file, or a table of `builtin/`. Those are imported by name, so a school's run loads no downloader."""
+    kind, _, name = reference.partition(":")
+    if kind not in ("builtin", "public"):
+        return read_table(folder / reference, text=text, encoding=roles.encoding or None)
+    module, _, function = (name if kind == "builtin" else "public/read_public").partition("/")
+    package = f"smallcohort.data.builtin.{module}"
+    known = module.isidentifier() and (Path(__file__).parent / "builtin" / f"{module}.py").is_file()
+    make = getattr(import_module(package), function, None) if known else None
+    if getattr(make, "__module__", None) != package or make is None:
+        raise InputError(f"There is no built-in table {name!r}.")
+    table = make(name, text) if kind == "public" else make(**roles.options).copy(deep=False)
+    table.attrs["file"] = reference
+    return table

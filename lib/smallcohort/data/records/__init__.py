@@ -1,0 +1,1 @@
+"""Dated records: marks, registers and logs, as they stood on any day of the term."""

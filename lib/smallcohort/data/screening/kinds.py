@@ -1,0 +1,130 @@
+"""Each column's kind: a mark, conduct, or a circumstance. Whatever is not plainly one of the first two is the third."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.data.roles import KINDS, Roles
+from smallcohort.data.scales import as_points
+from smallcohort.data.spelling import names_an_id, words
+from smallcohort.data.year import Year
+
+MARK, CONDUCT, CIRCUMSTANCE = KINDS
+SAMPLE_ROWS = 20_000
+FEW = 12  # whole numbers with no more values than this may be codes
+# How closely a number under an unknown header must follow the outcome to pass for a mark, and one that may be a code.
+FOLLOWS, CODES_FOLLOW = 0.3, 0.5
+
+
+def _any_of(*choices: str) -> re.Pattern[str]:
+    return re.compile(rf"\b({'|'.join(choices)})\d*\b")
+
+
+_PROTECTED = _any_of(
+    r"sex[eo]?|gender|g[eéê]nero|geschlecht|(fe)?male|m f|f m|transgender|sexual(ity)?|orientation|pregnan\w+",
+    r"t?ethni\w+|etnia|race|racial|ra[cç]a|raza|hispanic|latin[oax]|minority|indigenous|aboriginal|caste",
+    r"nationality|nacionalidad\w?|citizenship|immigra\w+|migra\w+|refugee|country of birth|birth country",
+    r"disab\w+|discapacidad|behinderung|handicap|send?|iep|special (educational )?needs?|special education",
+    r"religions?|religi[oóã]\w*|faith|konfession",
+)
+_HARDSHIP = _any_of(r"depriv\w+|idaci|imd|simd|polar|ses|socio ?economic|poverty|income|disadvantage\w*|adhd|autis\w+")
+_PRIVATE = _any_of(
+    r"fsm|frl|frpm|(free|reduced) (\w+ )?(meals?|lunch)|meal|lunch status|premium|pp|pell|bursary|financial aid",
+    r"looked after|p?lac|cla|in care|care (leaver|experienced|status)|foster\w*|adopted|carer|homeless\w*|mc kinney",
+    r"ehcp?|504|sped|asd|semh|dyslex\w+|medical|medication|health|diagnos[ie]s|counsell?ing|access arrangements?",
+    r"safeguarding|child (protection|in need)|cin|cp|social (worker|care|services)|vulnerable|benefits?|title i",
+    r"eal|ell?|esl|lep|english (language )?learner|(home|first|native) language|mother tongue|first gen\w*",
+    r"asylum|visa|travell?er|roma|gypsy|tribal|veteran|military|service child\w*|marital|lgbt\w*",
+)
+_BACKGROUND = _any_of(
+    r"parent\w*|mother\w*|father\w*|guardian|family|household|siblings?|[mf]edu|occupation|job|age|birth|born",
+    r"post ?code|zip|distance|travel\w*|commute|sleep|(grade|year) (level|group)",
+)
+_CONDUCT = _any_of(
+    r"absen\w*|attend\w*|present|logins?|logons?|lates?|tard\w+|days|visits|views|clicks|sessions|hours|minutes",
+    r"count|missed|missing|detentions?|suspensions?|posts|(de)?merits|incidents|referrals|behaviou?r|effort",
+    r"submissions|submitted|completed|done|downloads|failures|attempts|study ?time|participation|engagement",
+    r"fehl\w+|falta\w*|asistencia|anwesenheit",
+)
+_WORK = _any_of(
+    r"grades?|marks?|scores?|tests?|exams?|quiz\w*|studies|essay|project|assignment|homework|hw|lab|task|paper",
+    r"check|problem set|coursework|assessment|exercise|mock|midterm|\w*gpa|average|notas?|note|klausur|prueba",
+)
+_RESULT = _any_of(
+    r"term|period|semester|unit|points|results?|[gpqt] ?\d+|ks ?\d|gcse|sat|act",
+    r"math\w*|algebra|geometry|english|reading|writing|science|biology|chemistry|physics|history|geography",
+)
+
+
+def kinds_of(year: Year, roles: Roles, success: pd.Series) -> dict[str, str]:
+    """As the cohort file declares, or the export states, or else by header and values. `success` is the outcome."""
+    success = success.sample(SAMPLE_ROWS, random_state=0) if len(success) > SAMPLE_ROWS else success
+    table = year.table.drop(columns=roles.outcome)
+    table = table.loc[success.index] if len(success) else table
+    ordered = {name: as_points(table[name]) for name in table.select_dtypes("category")}
+    numbers = table.assign(**ordered).select_dtypes("number")
+    values = dict(zip(numbers, numbers.to_numpy(float, na_value=np.nan).T, strict=True))
+    # Of many columns of noise, some follow the outcome by luck. Calling those marks would flatter the model.
+    luck = np.sqrt(2 * np.log(20 * max(len(values), 1)) / len(table))
+    stated = dict.fromkeys([*year.headers.work, *year.headers.maxima, *roles.earlier_grades], MARK) | year.kinds
+
+    def kind(name: str) -> str:
+        header = " ".join(words(year.headers.titles.get(name, name)))
+        known = values[name][~np.isnan(values[name])] if name in values else np.empty(0)
+        distinct, is_work = len(np.unique(known)), _WORK.search(header)
+        if name in stated and (distinct > 5 or name in year.summaries or not is_sensitive(table[name])):
+            return stated[name]
+        if name in roles.nominal or names_an_id(name) or is_sensitive(table[name]) or not distinct:
+            return CIRCUMSTANCE
+        if (distinct <= 2 and not (is_work and header[-1].isdigit())) or (_BACKGROUND.search(header) and not is_work):
+            return CIRCUMSTANCE
+        if _CONDUCT.search(header):
+            return CONDUCT
+        if is_work or _RESULT.search(header):
+            return MARK
+        with np.errstate(all="ignore"):
+            follows = abs(numbers[name].rank().corr(success.rank())) if len(success) else 0
+        may_be_codes = distinct <= FEW and not (known % 1).any() and name not in ordered
+        if not follows >= max(CODES_FOLLOW if may_be_codes else FOLLOWS, luck):
+            return CIRCUMSTANCE
+        return CONDUCT if _is_count(known) else MARK
+
+    return {name: roles.kinds.get(name) or kind(name) for name in table}
+
+
+def withheld_columns(table: pd.DataFrame, kinds: dict[str, str], use: list[str]) -> dict[str, str]:
+    """Of the usable columns, the circumstances that do not predict unasked, each with the reason."""
+    circumstances = [name for name in table if kinds[name] == CIRCUMSTANCE and name not in use]
+    has_marks = any(kinds[name] == MARK for name in table)
+    reasons = dict.fromkeys(circumstances if has_marks else (), "It is a circumstance, and there are marks to go by.")
+    sensitive = [name for name in circumstances if is_sensitive(table[name])]
+    return reasons | dict.fromkeys(sensitive, "It is headed as sensitive, so it is audited, and not used to predict.")
+
+
+def _is_count(values: np.ndarray) -> bool:
+    """Whole numbers that pile up near zero, with a long tail."""
+    low, middle, high = np.quantile(values, [0.05, 0.5, 0.95])
+    return bool(low >= 0 and not (values % 1).any() and high - middle > 1.4 * (middle - low) and high > 2 * middle)
+
+
+def is_protected(column: pd.Series) -> bool:
+    """Sex, ethnicity, nationality, disability, religion and the like. A mark in religious studies is none."""
+    header = " ".join(words(column.name))
+    if column.dtype.kind not in "iufb":
+        answers = {str(value).lower() for value in column.head(200).dropna().unique()}
+        if any(pair <= answers for pair in ({"m", "f"}, {"male", "female"}, {"boy", "girl"})) and len(answers) < 5:
+            return True
+    if not _PROTECTED.search(header) or _WORK.search(header):
+        return False
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return not (column.cat.ordered and "religi" in header)  # letter grades in that subject
+    return column.dtype.kind not in "iuf" or column.nunique() <= 60
+
+
+def is_sensitive(column: pd.Series) -> bool:
+    """A protected characteristic, or poverty, care, health or home language."""
+    header = " ".join(words(column.name))
+    return bool(_HARDSHIP.search(header) or (_PRIVATE.search(header) and not _WORK.search(header))) or is_protected(
+        column
+    )

@@ -1,0 +1,109 @@
+"""One year's table of students, with all that is known about it besides its cells."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from smallcohort.data.gradebooks.headers import Headers, read_headers
+from smallcohort.data.roles import Roles
+from smallcohort.data.spelling import match_column
+from smallcohort.errors import InputError
+from smallcohort.reprs import Short
+
+YEARS = "last year's", "this year's"
+USED, NO_STUDENT, REPEAT = "used", "a heading, total or note", "a repeat"
+
+
+class Count(NamedTuple):
+    """So many rows of a file were `USED`, or were not, for some cause."""
+
+    file: str
+    cause: str
+    rows: int
+
+
+class Remark(NamedTuple):
+    """What the reader of a list should know about the students in some `rows`, which is a mask."""
+
+    text: str
+    rows: np.ndarray
+    column: str = ""
+    caution: bool = True
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Year(Short):
+    table: pd.DataFrame  # numbered from 0, with no `attrs`
+    headers: Headers
+    positions: np.ndarray  # of each row in the table as read, from 1
+    weights: np.ndarray  # how many rows of the file lie behind each row
+    left: np.ndarray  # whom the register no longer lists
+    file: str = ""
+    encoding: str = ""  # as the user named it
+    guessed_encoding: str = ""
+    notes: dict[str, str] = field(default_factory=dict)  # each with the column that it is about, if any
+    remarks: list[Remark] = field(default_factory=list)
+    account: list[Count] = field(default_factory=list)  # all rows of all its files, but those still in `table`
+    kinds: dict[str, str] = field(default_factory=dict)
+    long: tuple[str, str] | None = None  # the headers of the student and the mark, if it had a row for each mark
+    dated: list[str] = field(default_factory=list)  # the columns made from records
+    summaries: list[str] = field(default_factory=list)  # those of them that sum up an export
+    day: int | None = None  # on which the records were cut
+    date: str | None = None
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Self:
+        """The door: what `read_table` left in `attrs` travels in the open from here on."""
+        if not isinstance(table, pd.DataFrame):
+            raise InputError("A year's students must be a DataFrame. Open a file with smallcohort.read_table.")
+        if table.empty or not table.columns.is_unique:
+            twice = table.columns[table.columns.duplicated()]
+            raise InputError(f"A table has {f'two columns headed {twice[0]!r}' if len(twice) else 'no rows'}.")
+        facts, table = table.attrs, table.reset_index(drop=True).rename(columns=str)
+        table.attrs = {}
+        headers = read_headers(table, facts.get("maxima", {}))
+        sources = {name: facts.get(name, "") for name in ("file", "encoding", "guessed_encoding")}
+        notes = dict.fromkeys(facts.get("notes", []), "") | facts.get("noted_columns", {})
+        year = cls(
+            table,
+            headers,
+            np.arange(len(table)) + 1,
+            np.ones(len(table), int),
+            np.zeros(len(table), bool),
+            **sources,
+            notes=notes,
+        )
+        return year.counting(NO_STUDENT, facts.get("skipped_rows", 0))
+
+    @property
+    def name(self) -> str:
+        return Path(self.file).name or "The table"
+
+    def label(self, column: str, roles: Roles) -> str:
+        """A column's readable name: for an assignment its title, unless another has that too."""
+        return roles.label(column if column in roles.labels else self.headers.unique_titles.get(column, column))
+
+    def counting(self, cause: str, rows: int) -> Self:
+        return replace(self, account=[*self.account, Count(self.name, cause, int(rows))]) if rows else self
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Only these rows, given as a mask or as positions."""
+        remarks = [remark._replace(rows=remark.rows[rows]) for remark in self.remarks]
+        table = self.table.iloc[rows].reset_index(drop=True)
+        arrays: dict = {name: getattr(self, name)[rows] for name in ("positions", "weights", "left")}
+        return replace(self, table=table, remarks=remarks, **arrays)
+
+    def without(self, rows: pd.Series, cause: str) -> Self:
+        """Rows leave a year only this way, so that each is counted."""
+        mask = rows.to_numpy(bool)
+        return self.take(~mask).counting(cause, self.weights[mask].sum()) if mask.any() else self
+
+    def knows(self, outcome: str) -> bool:
+        """Whether a later year holds its outcome. An export's own total does not count while work is unset."""
+        if (column := match_column(outcome, self.table.columns)) is None or self.table[column].isna().all():
+            return False
+        own = self.headers.left_out
+        return column not in own or not self.table.drop(columns=list(own)).isna().all().any()
