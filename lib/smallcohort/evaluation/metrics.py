@@ -16,6 +16,11 @@ def _ratio(part: float, whole: float) -> float:
     return float(part / whole) if whole else 0.0
 
 
+def precision(actual: np.ndarray, predicted: np.ndarray) -> float:
+    """The share of the predicted that are actual, for two boolean arrays."""
+    return _ratio((actual & predicted).sum(), predicted.sum())
+
+
 def f_score(actual: np.ndarray, predicted: np.ndarray) -> float:
     """The harmonic mean of precision and recall for two boolean arrays."""
     return _ratio(2 * (actual & predicted).sum(), actual.sum() + predicted.sum())
@@ -29,7 +34,7 @@ def risk_metrics(y: np.ndarray, response: np.ndarray) -> dict[str, float]:
         "f1": f_score(~at_risk, ~flagged),
         "f1_at_risk": f_score(at_risk, flagged),
         "recall_at_risk": _ratio((at_risk & flagged).sum(), at_risk.sum()),
-        "precision_at_risk": _ratio((at_risk & flagged).sum(), flagged.sum()),
+        "precision_at_risk": precision(at_risk, flagged),
         "accuracy": float((at_risk == flagged).mean()),
     }
 

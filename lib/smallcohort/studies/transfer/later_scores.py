@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from scipy.special import expit
-from sklearn.metrics import precision_recall_fscore_support
 
 from smallcohort.compute.parallel import compute
 from smallcohort.evaluation.intervals import Estimate, Z
 from smallcohort.evaluation.loop import Evaluation, Trial
-from smallcohort.evaluation.metrics import auc
+from smallcohort.evaluation.metrics import precision, risk_metrics
 from smallcohort.models.balanced import BalancedClassifier, restore_prevalence
 from smallcohort.studies.transfer.groups import YearGroups
 
@@ -85,15 +84,16 @@ def risk_on_scale(trial: Trial, scale: str) -> np.ndarray:
 
 def _scores(actual: np.ndarray, risk: np.ndarray) -> dict[str, float]:
     flagged, error = risk > 0.5, risk - actual
-    precision, recall, _, sizes = precision_recall_fscore_support(actual, flagged, labels=[0, 1], zero_division=0)
+    scores = risk_metrics(actual, np.column_stack([np.full(len(risk), 0.5), risk]))
+    precisions = [precision(actual == 0, ~flagged), scores["precision_at_risk"]]
     bins = np.minimum(risk * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     return {
-        "Accuracy": np.mean(flagged == actual),
-        "Precision, at risk": precision[1],
-        "Recall, at risk": recall[1],
-        "Precision, weighted": np.average(precision, weights=sizes),
-        "Recall, weighted": np.average(recall, weights=sizes),
-        "AUC": float(auc(actual, risk)),
+        "Accuracy": scores["accuracy"],
+        "Precision, at risk": scores["precision_at_risk"],
+        "Recall, at risk": scores["recall_at_risk"],
+        "Precision, weighted": np.average(precisions, weights=np.bincount(actual, minlength=2)),
+        "Recall, weighted": scores["accuracy"],  # always the same
+        "AUC": scores["auc"],
         "Brier score": np.mean(error**2),
         "Calibration error": np.abs(np.bincount(bins, error)).sum() / len(error),
         "Predicted minus real share": error.mean(),
