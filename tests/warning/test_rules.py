@@ -204,6 +204,14 @@ def test_no_record_is_a_zero_only_where_the_export_is_known_to_cover_the_student
     assert (school.prepared().current[AVERAGE][:20] == 0).all()
 
 
+def test_students_whom_a_sheet_has_no_marks_for_are_shown_apart():
+    past, now = course.plain(course.year(0)), course.plain(course.year(1, size=80, finished=False))
+    now.loc[:19, course.SET_SO_FAR] = np.nan
+    years = EarlyWarning("Final grade", 60).prepare(past, now)
+    assert np.flatnonzero(years.left).tolist() == list(range(20))
+    assert "20 students have not been seen" in years.cautions[0]
+
+
 def test_a_class_that_has_not_sat_a_quiz_has_not_missed_it(school):
     marks, in_class = school.now["marks"], school.now["roster"]["Class"] == "P"
     school.now["marks"] = marks[~(marks[ID].isin(school.now["roster"][ID][in_class]) & (marks["Day"] == 38))]
@@ -244,6 +252,8 @@ def test_records_outside_the_term_and_stray_late_ones_change_nothing(school, cle
         earlier = rows.sample(frac=0.6, random_state=seed).assign(Day=lambda old: old["Day"] - 364)
         stray = rows.sample(3, random_state=seed).assign(Day=random.integers(55, 300, 3))
         school.now[name] = pd.concat([earlier, rows, stray]).sample(frac=1, random_state=seed)
+    holiday = school.now["roster"][[ID]].assign(Day=47, Code="#")
+    school.now["register"] = pd.concat([school.now["register"], holiday])
     school.keys["as_of"] = None
     years = school.prepared()
     pd.testing.assert_frame_equal(years.current, clean.current)

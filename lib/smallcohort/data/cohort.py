@@ -18,6 +18,7 @@ from smallcohort.data.records.term import marks_so_far
 from smallcohort.data.roles import Roles, cohort_path, read_roles
 from smallcohort.data.scales import as_points
 from smallcohort.data.screening.identifiers import naming_columns
+from smallcohort.data.spelling import match_column
 from smallcohort.data.students import student_keys, tell_apart
 from smallcohort.data.year import Year
 from smallcohort.errors import InputError, Unsuitable
@@ -194,6 +195,7 @@ class Cohort:
         if self.private and not self.later_year.knows(self.roles.outcome):
             return None
         roles = replace(self.roles, file=self.roles.later, later="", kinds={}, due={})
+        roles = replace(roles, id=match_column(roles.id, self.later_year.table) or "")
         return replace(Cohort.open(roles, self.folder, self.later_year), screened=False)
 
     @cached_property

@@ -27,16 +27,16 @@ from smallcohort.data.year import Year
 from smallcohort.errors import InputError
 
 
-def tidy(table: pd.DataFrame, roles: Roles, later: bool = False) -> Year:
-    """Without the rows that `[skip]` names, which a `later` year need not have, and reshaped if it is long."""
+def tidy(table: pd.DataFrame, roles: Roles, first: Year | None = None) -> Year:
+    """Without the rows that `[skip]` names, and reshaped if it is long. A later year is read as the `first` was."""
     year = Year.of(table)
     for name, values in roles.skip.items():
-        if column := match_column(name, year.table) if later else find_column(name, year.table, year.name):
+        if column := match_column(name, year.table) if first else find_column(name, year.table, year.name):
             skipped = as_text(year.table[column]).isin(list(map(cell_text, values)))
             year = year.without(skipped, "named under [skip]")
     if year.table.empty:
         raise InputError(f"[skip] leaves no row of {year.name}.")
-    return by_student(year, roles) if roles.private else year
+    return by_student(year, roles, first) if roles.private else year
 
 
 def settle(year: Year, roles: Roles) -> tuple[Year, Roles]:
@@ -116,7 +116,7 @@ def spelled_as_in(year: Year, roles: Roles) -> Roles:
     def present(names: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(map(find, names)))
 
-    student, marks = year.long or ("", "")
+    student, _, marks, *_ = year.long or ["", "", ""]
     outcome = final_item(year) if squeeze(roles.outcome) == squeeze(marks) else find(roles.outcome)
     if f"{outcome} (2)" in table:
         raise InputError(f"Two columns are headed {outcome!r}. Rename the one that is not the outcome.")

@@ -58,7 +58,8 @@ def _joined(cohort: Cohort, reference: str, mapped: list[str], ignore: list[str]
 def _own_columns(cohort: Cohort, mapped: list[str], encoder: SkillEncoder, ignore: list[str]) -> pd.DataFrame:
     """Answers from the cohort's own file: the columns that the map names. Any other that looks like one is refused."""
     roles = cohort.roles
-    table = cohort.read(roles.file, text=mapped).loc[cohort.with_outcome].reset_index(drop=True)
+    rows = cohort.year.positions[cohort.with_outcome] - 1
+    table = cohort.read(roles.file, text=mapped).iloc[rows].reset_index(drop=True)
     items = set(map(fold, mapped))
     if not items.intersection(map(fold, table.columns)):
         raise InputError(f"No column of {roles.file} is an item of the skill map. Does [items] lack `answers`?")

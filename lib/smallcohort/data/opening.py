@@ -42,7 +42,8 @@ def open_term(roles: Roles, folder: Path) -> Term:
 
 def term_of(tables: list[pd.DataFrame], roles: Roles, by_id: bool = False) -> Term:
     """Last year's table and perhaps this year's. A register among their columns becomes dated records."""
-    years, starts = [tidy(table, roles, later > 0) for later, table in enumerate(tables)], roles.starts[: len(tables)]
+    first, starts = tidy(tables[0], roles), roles.starts[: len(tables)]
+    years = [first, *(tidy(table, roles, first) for table in tables[1:])]
     students = [np.arange(len(year.table)) for year in years]
     for place, (year, which) in enumerate(zip(years, YEARS, strict=False)) if by_id else ():
         students[place] = student_codes(as_text(year.table[find_column(roles.id, year.table, f"{which} table")]))

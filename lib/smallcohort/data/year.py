@@ -40,7 +40,7 @@ class Year(Short):
     headers: Headers
     positions: np.ndarray  # of each row in the table as read, from 1
     weights: np.ndarray  # how many rows of the file lie behind each row
-    left: np.ndarray  # whom the register no longer lists
+    left: np.ndarray  # whom the files no longer cover
     file: str = ""
     encoding: str = ""  # as the user named it
     guessed_encoding: str = ""
@@ -48,7 +48,7 @@ class Year(Short):
     remarks: list[Remark] = field(default_factory=list)
     account: list[Count] = field(default_factory=list)  # all rows of all its files, but those still in `table`
     kinds: dict[str, str] = field(default_factory=dict)
-    long: tuple[str, str] | None = None  # the headers of the student and the mark, if it had a row for each mark
+    long: list[str] = field(default_factory=list)  # if it had a row a mark: the headers of student, item and marks
     dated: list[str] = field(default_factory=list)  # the columns made from records
     summaries: list[str] = field(default_factory=list)  # those of them that sum up an export
     day: int | None = None  # on which the records were cut

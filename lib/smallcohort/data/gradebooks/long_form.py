@@ -14,7 +14,7 @@ from smallcohort.data.reading.table import from_typed
 from smallcohort.data.roles import Roles
 from smallcohort.data.scales import as_points
 from smallcohort.data.screening.identifiers import is_student_id
-from smallcohort.data.spelling import find_column, fold, fold_all, match_column
+from smallcohort.data.spelling import find_column, fold, fold_all, match_column, match_columns
 from smallcohort.data.students import check_ids, student_keys
 from smallcohort.data.year import REPEAT, Year
 from smallcohort.errors import InputError
@@ -26,24 +26,20 @@ STUDENT = r"(student|pupil|learner)( name)?|(full )?name|e-?mail( address)?"
 FINAL = r"(final|course|overall|semester|term) (grade|mark|score|total|result)|final|overall|total"
 
 
-def by_student(year: Year, roles: Roles) -> Year:
+def by_student(year: Year, roles: Roles, first: Year | None = None) -> Year:
     """A long gradebook reshaped. Any other table, such as one row a course, stays as it is."""
-    named = roles.long
     if oneroster.is_results(year.table):
-        year, named, roles = oneroster.with_titles(year), oneroster.COLUMNS, replace(roles, id=oneroster.STUDENT)
-    student = _student_column(year.table, roles)
-    if named and student is None:
+        year, roles = oneroster.with_titles(year), replace(roles, id=oneroster.STUDENT, long=oneroster.COLUMNS)
+    if roles.long and not (student := _student_column(year.table, roles)):
         raise InputError(f"--long needs --id, to say which column of {year.name} holds the student.")
-    if student is None or not (named or year.table[student].duplicated().any()):
+    named = [student or "", *roles.long[:2]] if roles.long else first.long if first else _guessed(year.table, roles)
+    if not named or not (roles.long or len(match_columns(named, year.table)) == len(named)):
         return year
+    student, item, *values = (find_column(name, year.table, year.name) for name in named)
+    maximum = (
+        find_column(roles.long[2], year.table, year.name) if roles.long[2:] else _headed(MAXIMUM, list(year.table))
+    )
     check_ids(year.table[student])
-    named = [find_column(name, year.table.columns, year.name) for name in named]
-    varies = year.table.groupby(student_keys(year.table[student])).nunique().max() > 1
-    varying = [name for name in year.table if varies[name] and name != student]
-    if not (found := (named[0], named[1:2]) if named else _guessed(year.table, student, varying, roles.outcome)):
-        return year
-
-    (item, values), maximum = found, named[2] if len(named) > 2 else _headed(MAXIMUM, list(year.table))
     year = year.without(student_keys(year.table[student]).isna(), f"no {student!r}")
     year = year.without(year.table[item].isna(), f"no {item!r}")
     long, keys = year.table, student_keys(year.table[student])
@@ -51,6 +47,7 @@ def by_student(year: Year, roles: Roles) -> Year:
     titles = titles.groupby(fold_all(titles)).transform("first")
     titles = f"{item} " + titles if long[item].dtype.kind in "iuf" else titles
     wide, maxima = _pivoted(long, keys, titles, values, maximum)
+    varying = _varying(long.drop(columns=student), keys)
     own = long.drop(columns=[*varying, item, *values, maximum], errors="ignore").groupby(keys, sort=False).first()
     wide = wide.rename(columns={name: f"{name} (assignment)" for name in own})
     table, weights = own.join(wide).reset_index(drop=True), titles.groupby(keys, sort=False).nunique().to_numpy()
@@ -64,22 +61,30 @@ def by_student(year: Year, roles: Roles) -> Year:
         positions=np.arange(len(table)) + 1,
         left=np.zeros(len(table), bool),
         notes=year.notes | {note: ""},
-        long=(student, values[0]),
+        long=[student, item, *values],
     )
 
 
-def _guessed(long: pd.DataFrame, student: str, varying: list[str], outcome: str) -> tuple[str, list[str]] | None:
-    """The column of assignments and those of their marks, where the table's shape leaves no doubt."""
-    keys, column = student_keys(long[student]), match_column(outcome, long.columns)
+def _guessed(long: pd.DataFrame, roles: Roles) -> list[str]:
+    """The columns of the student, the assignment and its marks, where the table's shape leaves no doubt."""
+    student = _student_column(long, roles)
+    if student is None or not long[student].duplicated().any():
+        return []
+    keys, outcome = student_keys(long[student]), match_column(roles.outcome, long.columns)
+    varying = _varying(long.drop(columns=student), keys)
     item, value = _headed(ITEM, varying), _headed(VALUE, varying)
-    if column in varying and (column != value or item is None):
-        return None  # each row is a case with an outcome of its own
+    if outcome in varying and (outcome != value or item is None):
+        return []  # each row is a case with an outcome of its own
     if item is None or not _one_row_each(long, keys, item, repeats=2):
         item = next((name for name in varying if name != value and _one_row_each(long, keys, name)), None)
-        if item is None or column in varying:
-            return None
+        if item is None or outcome in varying:
+            return []
     values = [value] if value else [name for name in varying if name not in (item, _headed(MAXIMUM, varying))]
-    return (item, values) if values else None
+    return [student, item, *values] if values else []
+
+
+def _varying(long: pd.DataFrame, keys: pd.Series) -> list[str]:
+    return list(long.columns[long.groupby(keys).nunique().max() > 1])
 
 
 def _headed(pattern: str, names: list[str]) -> str | None:

@@ -1,5 +1,6 @@
 """Dates as people save them, as days since the start of a term."""
 
+import calendar
 import re
 from datetime import date, timedelta
 
@@ -13,8 +14,9 @@ _TIME = r"(?i)(?:T|,? (?:at )?)(?:\d{1,2}:\d\d|\d{1,2}(?:\.\d\d)? ?[ap]\.?m\b|\d
 _SESSION = r"(?i)[ _](am|pm|\(\d+\))$"
 _WEEKDAY = r"(mo|tu|we|th|fr|sa|su|di|mi|do)([a-z]*day|[a-z])?\.?,? "
 _MONTH = rf"({'|'.join(MONTHS)})[a-zé]{{0,6}}\.?"
+_MONTH_FIRST = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:], "sept"]).lower()
 _FIGURES = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{0,4}\.?|\d\d?/\d\d?"
-_HEADER = rf"({_WEEKDAY})?({_FIGURES}|\d\d?[- ]{_MONTH}([- ]\d+)?|{_MONTH} \d\d?(,? \d+)?)"
+_HEADER = rf"({_WEEKDAY})?({_FIGURES}|\d\d?[- ]{_MONTH}([- ]\d+)?|({_MONTH_FIRST})\.? \d\d?(,? \d+)?)"
 _EXCEL_ZERO, _UNIX_ZERO = pd.Timestamp("1899-12-30"), pd.Timestamp("1970-01-01")
 MOST_DAYS = 3000  # a larger number is a date in some program's count
 

@@ -19,10 +19,12 @@ def check_dates(exports: list[list[Events]], day: int) -> None:
     firsts = pd.DataFrame([[events.rows["day"].min() for events in years] for years in exports], dtype=float)
     for year, first in firsts.items():
         late = (first >= LATEST_START) | (first == first.min()) & (first > max(firsts.min(axis=None) + MOST_APART, 0))
+        late &= ~np.array([years[year].section.complete for years in exports])
         if late.any():
             raise InputError(
                 f"{exports[late.argmax()][year].section.file} has no record until {first[late].iloc[0]:.0f} days "
-                f"after the start of {YEARS[year]} term. Check `{STARTS[year]}` in the cohort file."
+                f"after the start of {YEARS[year]} term. Check `{STARTS[year]}` in the cohort file. "
+                "If that is right, put complete = true under its [[records]]."
             )
     for past, current in (years for years in exports if len(years) > 1):
         recent = [each.rows["day"][each.rows["day"].between(day - RECENT + 1, day)] for each in (past, current)]

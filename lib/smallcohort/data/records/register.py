@@ -48,7 +48,7 @@ def states(events: Events) -> np.ndarray:
 def summarise_register(events: Events, day: int) -> Summary:
     state = states(events)
     where = "under its [[records]]" if events.section.student else "in a cohort file"
-    fix = f"Name its codes {where}, as in present = [...] and absent = [...]."
+    fix = f"Name its codes {where}, as in present = [...] and absent = [...]. If it is no register, leave out `value`."
     events.refuse_many(state == NOT_KNOWN, MOST_UNKNOWN, "codes that no known register has", fix)
     codes = ", ".join(map(repr, events.rows["value"][state == NOT_KNOWN].unique()[:5]))
     events = events.without(state == NO_SESSION, "a closed or untaken session")

@@ -21,7 +21,7 @@ def summarise(years: list[Events], day: int, by_item: bool) -> list[Summary]:
         return summarise_marks(cuts, day, by_item)
     if kind == ATTENDANCE:
         return [summarise_register(cut, day) for cut in cuts]
-    items = [item for item in cuts[0].rows.get("item", cuts[0].rows["day"][:0]).unique() if item != ""]
+    items = [item for item in cuts[0].rows["item"].unique() if item != ""] if "item" in cuts[0].rows else []
     return [_activity(cut, day, items if by_item and 1 < len(items) <= MOST_ACTIVITIES else []) for cut in cuts]
 
 
@@ -30,18 +30,21 @@ def _kind(events: Events) -> str:
     section, rows = events.section, events.rows
     if section.kind or "value" not in rows:
         return section.kind or ACTIVITY
+    if section.present or section.absent:
+        return ATTENDANCE
     header = fold(section.value)
     if re.search("click|count|view|visit|minute|hour|time|duration", header):
         return ACTIVITY
     marked = re.search("mark|score|grade|point|result|not[ae]|punkt", header)
     one_each = "item" in rows and rows.duplicated(["student", "item"]).mean() < 0.1
-    filled = ~events.coded({*BLANKS, *MARK_CODES})
-    numbers = events.numbers("value")[filled]
-    is_words = 2 * np.isnan(numbers).sum() > len(numbers)
     is_register = len(rows) > 0 and (states(events) != NOT_KNOWN).mean() > 0.9
-    if section.present or section.absent or is_words or (is_register and not (marked and (one_each or section.out_of))):
+    numbers = events.numbers("value")[~events.coded({*BLANKS, *MARK_CODES})]
+    is_words = 2 * np.isnan(numbers).sum() > len(numbers)
+    if section.out_of or (marked and one_each and not (is_register and is_words)):
+        return MARKS
+    if is_register or is_words:
         return ATTENDANCE
-    return MARKS if marked or one_each or section.out_of else ACTIVITY
+    return MARKS if marked or one_each else ACTIVITY
 
 
 def _activity(events: Events, day: int, items: list[str]) -> Summary:

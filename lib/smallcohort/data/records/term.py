@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
+from smallcohort.data.reading.columns import BLANKS
 from smallcohort.data.reading.dates import MOST_DAYS, days_since
 from smallcohort.data.records import coverage
 from smallcohort.data.records.events import RECENT, Events, Summary
@@ -17,6 +18,7 @@ from smallcohort.data.year import USED, Count, Remark, Year
 from smallcohort.errors import InputError
 from smallcohort.reprs import Short
 
+LONG_GAP = 21  # days
 UNCOVERED = "no record, which counts as unknown since the export also has ids of no listed student"
 QUIET = f"no record of any kind in the last {RECENT} days, which was far rarer last year, so they may have left"
 
@@ -63,14 +65,17 @@ class Term(Short):
 
     def last_day(self, year: int) -> int:
         """The last day on which an export has a fair share of its usual students, so that no stray row decides it."""
-        last = -1
-        for rows in (export[year].rows for export in self.exports):
-            if "value" in rows and not self.has_records:  # a register may have columns for sessions still to come
-                rows = rows[rows["value"] != ""]
-            students = rows.groupby("day")["student"].nunique()
+        lasts = [-1]
+        for events in (export[year] for export in self.exports):
+            # A register may hold sessions that are still to come.
+            rows = events.rows[~events.coded({*BLANKS, "#"})] if "value" in events.rows else events.rows
+            students, last = rows.groupby("day")["student"].nunique(), -1
             usual = np.median(np.repeat(students, students)) if len(rows) else 0
-            last = students.index[students >= min(max(usual / 4, 2), usual)].to_numpy().max(initial=last)
-        return int(last)
+            for day, count in students.items():
+                if count >= min(max(usual / (2 if day - last > LONG_GAP else 4), 2), usual):
+                    last = day
+            lasts.append(last)
+        return max(lasts)
 
     def only(self, roster: Year, rows: np.ndarray) -> "Term":
         """The first year's records of some `rows` of its table, for which `roster` stands."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.roles import KINDS, Roles
-from smallcohort.data.scales import as_points
+from smallcohort.data.scales import as_points, scale_of
 from smallcohort.data.spelling import names_an_id, words
 from smallcohort.data.year import Year
 
@@ -23,23 +23,27 @@ def _any_of(*choices: str) -> re.Pattern[str]:
 
 _PROTECTED = _any_of(
     r"sex[eo]?|gender|g[eéê]nero|geschlecht|(fe)?male|m f|f m|transgender|sexual(ity)?|orientation|pregnan\w+",
-    r"t?ethni\w+|etnia|race|racial|ra[cç]a|raza|hispanic|latin[oax]|minority|indigenous|aboriginal|caste",
+    r"t?ethni\w+|etnia|race|racial|ra[cç]a|raza|hispanic|latin[oax]|^(white|black|asian)$|minority",
+    r"indigenous|aboriginal|caste",
     r"nationality|nacionalidad\w?|citizenship|immigra\w+|migra\w+|refugee|country of birth|birth country",
     r"disab\w+|discapacidad|behinderung|handicap|send?|iep|special (educational )?needs?|special education",
     r"religions?|religi[oóã]\w*|faith|konfession",
 )
-_HARDSHIP = _any_of(r"depriv\w+|idaci|imd|simd|polar|ses|socio ?economic|poverty|income|disadvantage\w*|adhd|autis\w+")
 _PRIVATE = _any_of(
-    r"fsm|frl|frpm|(free|reduced) (\w+ )?(meals?|lunch)|meal|lunch status|premium|pp|pell|bursary|financial aid",
+    r"depriv\w+|idaci|imd|simd|polar|ses|socio ?economic|poverty|income|disadvantage\w*|adhd|autis\w+",
+    r"anxiety|depression|stress|well ?being|trauma|aces?|sdq|bmi|nurse|therapy|caring|hardship|housing",
+    r"fsm|frl|frpm|(free|reduced) (\w+ )?(meals?|lunch)|meal|^lunch( status)?$|premium|pp|pell|bursary",
     r"looked after|p?lac|cla|in care|care (leaver|experienced|status)|foster\w*|adopted|carer|homeless\w*|mc kinney",
-    r"ehcp?|504|sped|asd|semh|dyslex\w+|medical|medication|health|diagnos[ie]s|counsell?ing|access arrangements?",
+    r"ehcp?|504|sp ?ed|asd|semh|dyslex\w+|medical|medication|health|diagnos[ie]s|counsell?ing|access arrangements?",
     r"safeguarding|child (protection|in need)|cin|cp|social (worker|care|services)|vulnerable|benefits?|title i",
     r"eal|ell?|esl|lep|english (language )?learner|(home|first|native) language|mother tongue|first gen\w*",
+    r"learning difficult\w+|accommodations|fee waiver|prison|single parent|language spoken|early help|ci c|pronouns",
+    r"sozialhilfe|förderbedarf|boursier|financial aid|postcode",
     r"asylum|visa|travell?er|roma|gypsy|tribal|veteran|military|service child\w*|marital|lgbt\w*",
 )
 _BACKGROUND = _any_of(
     r"parent\w*|mother\w*|father\w*|guardian|family|household|siblings?|[mf]edu|occupation|job|age|birth|born",
-    r"post ?code|zip|distance|travel\w*|commute|sleep|(grade|year) (level|group)",
+    r"post ?code|zip|distance|travel\w*|commute|sleep|year (level|group)|employ\w*|worked|paid work",
 )
 _CONDUCT = _any_of(
     r"absen\w*|attend\w*|present|logins?|logons?|lates?|tard\w+|days|visits|views|clicks|sessions|hours|minutes",
@@ -48,11 +52,11 @@ _CONDUCT = _any_of(
     r"fehl\w+|falta\w*|asistencia|anwesenheit",
 )
 _WORK = _any_of(
-    r"grades?|marks?|scores?|tests?|exams?|quiz\w*|studies|essay|project|assignment|homework|hw|lab|task|paper",
-    r"check|problem set|coursework|assessment|exercise|mock|midterm|\w*gpa|average|notas?|note|klausur|prueba",
+    r"grades?(?! level)|marks?|scores?|tests?|exams?|quiz\w*|studies|essay|project|assignment|homework|hw|lab|task",
+    r"paper|check|problem set|coursework|assessment|exercise|mock|midterm|\w*gpa|average|notas?|note|klausur|prueba",
 )
 _RESULT = _any_of(
-    r"term|period|semester|unit|points|results?|[gpqt] ?\d+|ks ?\d|gcse|sat|act",
+    r"term|period|semester|unit|points|results?|[gpqt] ?\d+|ks ?\d|gcse|[pl]?sat[vm]?|act|[a-z]+score",
     r"math\w*|algebra|geometry|english|reading|writing|science|biology|chemistry|physics|history|geography",
 )
 
@@ -72,16 +76,18 @@ def kinds_of(year: Year, roles: Roles, success: pd.Series) -> dict[str, str]:
     def kind(name: str) -> str:
         header = " ".join(words(year.headers.titles.get(name, name)))
         known = values[name][~np.isnan(values[name])] if name in values else np.empty(0)
-        distinct, is_work = len(np.unique(known)), _WORK.search(header)
+        distinct = len(np.unique(known))
+        is_result = _WORK.search(header) or _RESULT.search(header)
+        is_numbered = is_result and re.search(r"\d", header)  # as a question is, which may be right or wrong
         if name in stated and (distinct > 5 or name in year.summaries or not is_sensitive(table[name])):
             return stated[name]
         if name in roles.nominal or names_an_id(name) or is_sensitive(table[name]) or not distinct:
             return CIRCUMSTANCE
-        if (distinct <= 2 and not (is_work and header[-1].isdigit())) or (_BACKGROUND.search(header) and not is_work):
+        if (distinct <= 2 and not is_numbered) or _is_about(_BACKGROUND, header):
             return CIRCUMSTANCE
         if _CONDUCT.search(header):
             return CONDUCT
-        if is_work or _RESULT.search(header):
+        if is_result:
             return MARK
         with np.errstate(all="ignore"):
             follows = abs(numbers[name].rank().corr(success.rank())) if len(success) else 0
@@ -109,22 +115,21 @@ def _is_count(values: np.ndarray) -> bool:
 
 
 def is_protected(column: pd.Series) -> bool:
-    """Sex, ethnicity, nationality, disability, religion and the like. A mark in religious studies is none."""
-    header = " ".join(words(column.name))
-    if column.dtype.kind not in "iufb":
-        answers = {str(value).lower() for value in column.head(200).dropna().unique()}
-        if any(pair <= answers for pair in ({"m", "f"}, {"male", "female"}, {"boy", "girl"})) and len(answers) < 5:
-            return True
-    if not _PROTECTED.search(header) or _WORK.search(header):
-        return False
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return not (column.cat.ordered and "religi" in header)  # letter grades in that subject
-    return column.dtype.kind not in "iuf" or column.nunique() <= 60
+    """Sex, ethnicity, nationality, disability, religion and the like."""
+    if column.dtype.kind in "iufb":
+        return _is_about(_PROTECTED, column.name) and column.nunique() <= 60
+    answers = {str(value).lower() for value in column.head(200).dropna().unique()} - {"x", "u", "o", "other"}
+    is_subject = scale_of(column) and "religi" in str(column.name).lower()
+    return answers in ({"m", "f"}, {"male", "female"}) or (_is_about(_PROTECTED, column.name) and not is_subject)
 
 
 def is_sensitive(column: pd.Series) -> bool:
-    """A protected characteristic, or poverty, care, health or home language."""
-    header = " ".join(words(column.name))
-    return bool(_HARDSHIP.search(header) or (_PRIVATE.search(header) and not _WORK.search(header))) or is_protected(
-        column
-    )
+    """A protected characteristic, or poverty, care, health or home language. Each country has its own initials."""
+    is_flag = re.fullmatch("[A-Z]{2,5}", str(column.name)) and column.nunique() <= 2
+    return bool(is_flag) or _is_about(_PRIVATE, column.name) or is_protected(column)
+
+
+def _is_about(topics: re.Pattern[str], header: object) -> bool:
+    """An essay on poverty is school work, and a poverty score is not."""
+    text = " ".join(words(header))
+    return bool(topics.search(text)) and not _WORK.search(text.replace("score", ""))

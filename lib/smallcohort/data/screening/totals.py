@@ -42,5 +42,6 @@ def _parts(values: np.ndarray, blank: np.ndarray, related: np.ndarray, place: in
         if len(others) > 1 and len(total) >= 2 * len(others) + 5 and total.std() > 0:
             weights, residual = nnls(table, total)
             if residual**2 / (len(total) - np.count_nonzero(weights)) <= UNEXPLAINED * total.var():
-                return others[weights * table.std(axis=0) > LEAST_SHARE * total.std()]
+                shares = weights * table.std(axis=0) / total.std()
+                return others[np.argsort(-shares)][: (shares > LEAST_SHARE).sum()]
     return others[:0]

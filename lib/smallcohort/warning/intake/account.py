@@ -12,7 +12,7 @@ from smallcohort.warning.intake.roll import Roll
 
 NOTICED = 0.05  # a share of a file's rows
 MOST_NAMED = 20
-LEFT = "not been seen lately, even as absent, so they may have left. They are shown apart, and not flagged"
+LEFT = "not been seen lately, and may have left or be missing from the export. They are shown apart, not flagged"
 
 
 def account(years: list[Year]) -> list[dict]:

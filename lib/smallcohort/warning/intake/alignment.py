@@ -8,12 +8,13 @@ import pandas as pd
 from smallcohort.data.reading import notations, numerals
 from smallcohort.data.reading.columns import MARK_CODES, YES_NO, as_text, category_keys
 from smallcohort.data.reading.formats import cell_text
+from smallcohort.data.records.coverage import far_more
 from smallcohort.data.roles import Roles
 from smallcohort.data.scales import POINTS, as_points, on_scale, scale_of
 from smallcohort.data.screening.impossible import sound_maxima, without_impossible
 from smallcohort.data.screening.kinds import MARK
 from smallcohort.data.spelling import fold
-from smallcohort.data.year import Year
+from smallcohort.data.year import Remark, Year
 from smallcohort.warning.intake.comparability import unlike_columns
 
 
@@ -74,7 +75,13 @@ def align(
         kind == MARK and name not in pairs and name not in last.headers.left_out for name, kind in last.kinds.items()
     )
     changed |= unlike_columns(past[judged], now, same_scale, unfinished)
-    return past.drop(columns=list(changed)), now, changed
+    past = past.drop(columns=list(changed))
+    marks = [name for name in past if last.kinds[name] == MARK]
+    unmarked = [each[marks].isna().all(axis=1).to_numpy() for each in (past, table)]
+    if marks and far_more(*unmarked):  # then the file lacks them, which is no sign of risk
+        remarks = [*now.remarks, Remark("no marks in this year's file", unmarked[1], caution=False)]
+        now = replace(now, left=now.left | unmarked[1], remarks=remarks)
+    return past, now, changed
 
 
 def _like(past: pd.Series, current: pd.Series) -> pd.Series:

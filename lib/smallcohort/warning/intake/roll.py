@@ -49,12 +49,15 @@ def call(year: Year, id_column: str, names: list[str]) -> Roll:
     return Roll(pd.Series(year.positions, name=POSITION), students)
 
 
-def call_again(year: Year, id_column: str, names: list[str], past: Roll) -> tuple[Roll, list[str]]:
-    """This year's roll, and a caution if its ids are not where last year's were."""
+def call_again(year: Year, id_column: str, names: list[str], has_courses: bool) -> tuple[Roll, list[str]]:
+    """This year's roll, and a caution if its ids are not where last year's were.
+
+    Last year `has_courses` if students had several rows, each with an outcome of its own.
+    """
     same = match_column(id_column, year.table) if id_column else None
     found = call(year, same or find_id(year.table), list(match_columns(names, year.table).values()))
     has_ids = found.ids.name != POSITION
-    one_risk = bool(has_ids and past.repeated.mean() < 0.2 and found.repeated.any())
+    one_risk = bool(has_ids and not has_courses and found.repeated.any())
     found = Roll(found.ids.rename(id_column) if same else found.ids, found.students, one_risk)
     if same or not id_column:
         return found, []

@@ -52,6 +52,7 @@ class Years:
     notes: list[str]
     cautions: list[str]
     remarks: np.ndarray  # a note for each row to rank
+    left: np.ndarray  # the rows to rank that are shown apart, since the files have nothing recent of them
 
     def __repr__(self) -> str:
         students = f"{self.past_students:,} past students, {self.students_to_rank:,} to rank"
@@ -61,11 +62,6 @@ class Years:
     def ranked(self) -> pd.DataFrame:
         """The features of the rows to rank."""
         return self.past if self.current is None else self.current
-
-    @property
-    def left(self) -> np.ndarray:
-        """Which of the rows to rank are of students whom the register no longer lists."""
-        return np.zeros(len(self.past), bool) if self.this is None else self.this.left
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -135,7 +131,8 @@ def prepare(last: Year, this: Year | None, given: Roles) -> Years:
         ignore=[*roles.ignore, *(name for name in unsafe if name not in last.dated)],  # those depend on the day
     )
     audited, past_roll = list(dict.fromkeys([*roles.audit, *sensitive])), roll.call(last, roles.id, names)
-    ranked_roll, about_ids = roll.call_again(this, roles.id, names, past_roll) if this else (past_roll, [])
+    has_courses = past_roll.repeated.any() and (outcome.values.groupby(past_roll.students).nunique() > 1).sum() > 1
+    ranked_roll, about_ids = roll.call_again(this, roles.id, names, bool(has_courses)) if this else (past_roll, [])
     who, ranked = people(this or last, roles, given.names), now or last
     if ranked_roll.one_risk:
         ranked = replace(ranked, remarks=[*ranked.remarks, Remark(SEVERAL_ROWS, ranked_roll.repeated)])
@@ -166,6 +163,7 @@ def prepare(last: Year, this: Year | None, given: Roles) -> Years:
         notes=account.notes(read, audited) + roll.notes(past_roll, ranked_roll),
         cautions=cautions + account.guessed_encoding(this if this and this.guessed_encoding else last),
         remarks=remarks,
+        left=(now or last).left,
     )
 
 
