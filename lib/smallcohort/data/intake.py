@@ -65,12 +65,15 @@ def choose_columns(
     candidates = sorted((name for name in year.table if name not in reasons), key=unset.__contains__)
     unsafe = screen(year.table[candidates], outcome, at_risk)
     rows = year.table.loc[outcome.index]
-    first = (
-        ~pd.Series(tell_apart(rows, roles.id if roles.id in rows else "", naming_columns(unsafe)))
-        .duplicated()
-        .to_numpy()
-    )
-    for name in hides_students(rows.loc[first, candidates], outcome[first]):
+    if suspects := hides_students(rows[candidates], outcome):  # unless the rows of each student are known already
+        students = tell_apart(
+            rows,
+            roles.id if roles.id in rows else "",
+            [name for name in naming_columns(reasons | unsafe) if name in rows],
+        )
+        first = ~pd.Series(students).duplicated().to_numpy()
+        suspects = hides_students(rows.loc[first, suspects], outcome[first])
+    for name in suspects:
         if name not in unsafe or identifier_reason(rows[name]):  # a leak has one outcome for each value too
             raise InputError(
                 f"The rows of {year.name} do not seem to be students: each value of {name!r} repeats, with one "

@@ -49,7 +49,7 @@ class Events(Short):
 
     def upto(self, day: int) -> Self:
         cut = self.without(self.rows["day"].to_numpy() > day, "after the day of the list")
-        text = {name: cut.rows[name].cat.remove_unused_categories() for name in cut.rows.select_dtypes("category")}
+        text = {name: _in_use(cut.rows[name].array) for name in cut.rows.select_dtypes("category")}
         rows = cut.rows.assign(**text).sort_values("day", kind="stable", ignore_index=True)
         return replace(cut, rows=rows, strangers=[first for first in self.strangers if first <= day])
 
@@ -84,7 +84,7 @@ class Events(Short):
 
     def last_day(self, where: Rows = slice(None)) -> np.ndarray:
         """Of each student's last record; -1, the day before the start, if there is none."""
-        last = np.full(self.students, -1)
+        last = np.full(self.students, -1, self.rows["day"].dtype)
         np.maximum.at(last, self.rows["student"].to_numpy()[where], self.rows["day"].to_numpy()[where])
         return last.astype(float)
 
@@ -114,6 +114,11 @@ class Summary(Short):
     maxima: dict[str, float] = field(default_factory=dict)
     lists_everyone: bool = False  # as a register does that records both presence and absence
     note: str = ""
+
+
+def _in_use(cells: pd.Categorical) -> pd.Categorical:
+    """As `remove_unused_categories`, which sorts millions of rows to find them."""
+    return cells.set_categories(cells.categories[np.bincount(cells.codes, minlength=len(cells.categories)) > 0])
 
 
 def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -49,8 +49,11 @@ def align(
     """
     columns, changed, notes = {}, {}, dict(this.notes)
     for name in past:
-        found = this.table[pairs[name]]
-        columns[name] = _like(past[name] if name in roles.nominal else last.table[name], found)
+        found, before = this.table[pairs[name]], past[name] if name in roles.nominal else last.table[name]
+        if found.dtype.kind in "iuf" and before.dtype.kind in "iuf":
+            columns[name] = found.to_numpy(float, na_value=np.nan)
+            continue
+        columns[name] = _like(before, found)
         lost = as_text(found[columns[name].isna()].dropna())
         if 2 * (~lost.str.lower().isin(MARK_CODES)).sum() > found.count():
             changed[name] = "This year's file holds another kind of value in it."

@@ -2,14 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from smallcohort.data.intake import as_features, set_aside
 from smallcohort.data.roles import Roles
 from smallcohort.data.screening.kinds import MARK
-from smallcohort.warning.intake.years import Years
+from smallcohort.warning.intake.years import INFORMATIVE, Years, correlations
 
-LEAST_CORRELATION = 0.3
 LEAST_IN_BAND = 10
 
 
@@ -43,6 +40,5 @@ def _earlier(years: Years, kinds: dict[str, str]) -> list[str]:
     """The marks that go with the outcome, in the order of the file."""
     outcome, marks = years.outcome, years.table[[name for name, kind in kinds.items() if kind == MARK]]
     success = ~outcome.at_risk if outcome.grade is None else outcome.grade
-    with np.errstate(invalid="ignore", divide="ignore"):
-        related = as_features(marks, years.roles).select_dtypes("number").corrwith(success.astype(float))
-    return list(related.index[related >= LEAST_CORRELATION])
+    related = correlations(as_features(marks, years.roles), success)
+    return list(related.index[related >= INFORMATIVE])

@@ -141,6 +141,7 @@ def prepare(last: Year, this: Year | None, given: Roles) -> Years:
     read = [last, *([now] if now else [])]
     files = account.account(read)
     cautions += about_ids + about_students + account.outside_the_term(files)
+    gone = correlations(rows[[name for name in [*unset, *changed] if name not in unsafe]], outcome.at_risk)
     return Years(
         roles=roles,
         last=last,
@@ -156,7 +157,7 @@ def prepare(last: Year, this: Year | None, given: Roles) -> Years:
         ranked_roll=ranked_roll,
         people=who,
         left_out=left_out,
-        lost=_telling(rows[[name for name in [*unset, *changed] if name not in unsafe]], outcome),
+        lost=list(gone.index[gone.abs() >= INFORMATIVE]),
         maxima=ranked.headers.maxima,
         without_outcome=roll.named(everyone.take(~graded), roles.id, names),
         account=files,
@@ -187,10 +188,12 @@ def _about_columns(
     return cautions
 
 
-def _telling(columns: pd.DataFrame, outcome: Outcome) -> list[str]:
-    numbers = columns.select_dtypes("number")
-    with np.errstate(all="ignore"):
-        return list(numbers.columns[numbers.corrwith(outcome.at_risk.astype(float)).abs() >= INFORMATIVE])
+def correlations(table: pd.DataFrame, outcome: pd.Series) -> pd.Series:
+    """Of each numeric column with the outcome, all at once: `corrwith` takes a wide table column by column."""
+    numbers, values = table.select_dtypes("number").astype(float).copy(), outcome.astype(float)
+    return (
+        (numbers - numbers.mean()).mul(values - values.mean(), axis=0).mean() / numbers.std(ddof=0) / values.std(ddof=0)
+    )
 
 
 def _require_enough(outcome: Outcome, students: np.ndarray) -> None:
