@@ -219,6 +219,31 @@ def test_a_class_that_has_not_sat_a_quiz_has_not_missed_it(school):
     np.testing.assert_allclose(school.prepared().current[AVERAGE], averages, atol=0.051)
 
 
+@pytest.mark.parametrize("marked", [0, 20, 55])
+def test_a_task_that_is_still_being_marked_gives_nobody_a_zero(school, marked):
+    marks = school.now["marks"]
+    marks["Mark"] = marks["Mark"].mask((marks["Day"] == 38) & marks[ID].isin(school.some_students(0, SIZE - marked)))
+    averages = marks.query("Day <= @DAY").groupby(ID, sort=False)["Mark"].mean() * 5
+    np.testing.assert_allclose(school.prepared().current[AVERAGE], averages, atol=0.051)
+
+
+@pytest.mark.parametrize("typed", [0, 2, 200])
+def test_one_mistyped_maximum_moves_nobody_else(school, clean, typed):
+    school.now["marks"].loc[0, "Max"] = typed
+    years = school.prepared()
+    assert_others_unmoved(years, clean, ["S1-0"])
+    assert years.current["Quiz 5"][1:].equals(clean.current["Quiz 5"][1:])
+
+
+def test_an_export_that_lacks_students_last_year_stops_and_one_that_ends_for_some_names_them(school):
+    marks, lost = school.now["marks"], school.some_students(0, 15)
+    school.now["marks"] = marks[~marks[ID].isin(lost) | (marks["Day"] < 10)]
+    assert all(student in school.prepared().cautions[0] for student in lost[:2])
+    school.years[0]["marks"] = school.years[0]["marks"][150:]
+    with pytest.raises(InputError, match=r"marks0\.csv has no record so far of 30"):
+        school.prepared()
+
+
 def test_a_log_of_names_is_joined_to_the_roll_and_namesakes_are_reported(school, clean):
     roster = school.now["roster"]
     roster.loc[1, "Name"] = roster["Name"][0]

@@ -113,7 +113,7 @@ def _pivoted(
     """A column for each item and value, and what each item is out of. Of several attempts, the highest counts."""
     limits = pd.to_numeric(long[maximum], errors="coerce") if maximum else pd.Series(np.nan, long.index)
     limits = limits.where(limits > 0)
-    tops, columns, maxima = limits.groupby(titles).max(), {}, {}
+    tops, columns, maxima = limits.groupby(titles).agg(lambda each: each.mode().max()), {}, {}
     for title, rows in long.groupby(titles, sort=False).groups.items():
         for value in values:
             marks = long[value][rows]

@@ -6,11 +6,12 @@ from scipy.stats import hypergeom
 
 from smallcohort.data.records.events import RECENT, Events, Summary
 from smallcohort.data.spelling import some
-from smallcohort.data.year import YEARS
+from smallcohort.data.year import YEARS, Remark
 from smallcohort.errors import InputError
 
 STARTS = "start", "later_start"
 BY_LUCK = 0.001
+MANY = 0.15  # a share of the students
 LATEST_START, MOST_APART = 300, 28  # days: from the start to an export's first record, and between the years' first
 
 
@@ -65,7 +66,9 @@ def check_students(years: list[Events], excused: list[np.ndarray]) -> None:
         renamed = strangers - len(years[0].strangers) >= max((none.mean() - silent[0].mean()) * len(none) / 2, 2)
         if year and far_more(silent[0], none, 10 * BY_LUCK if renamed else BY_LUCK):
             signs.append(f"last year's lacked {silent[0].sum():,} of {len(silent[0]):,}")
-        if strangers and (signs or min(strangers, none.sum()) >= max(0.15 * len(none), 5)):
+        if not year and far_more(silent[-1], none) and none.mean() > silent[-1].mean() + MANY:
+            signs.append(f"this year's lacks {silent[-1].sum():,} of {len(silent[-1]):,}")
+        if strangers and (signs or min(strangers, none.sum()) >= max(MANY * len(none), 5)):
             signs.append(f"{strangers:,} of its ids are of no listed student")
         if signs:
             raise InputError(
@@ -75,7 +78,16 @@ def check_students(years: list[Events], excused: list[np.ndarray]) -> None:
             )
 
 
+def fell_silent(years: list[Events], day: int, left: np.ndarray) -> Remark:
+    """Where an export stops for far more students than last year's did. They may be at risk, so they stay ranked."""
+    since = min(day // 2, day - RECENT)
+    quiet = [(last >= 0) & (last <= since) for last in (each.last_day() for each in years)]
+    now = quiet[-1] & ~left
+    text = f"no record after day {since}, which was far rarer last year: they may have left, or the export lacks them"
+    return Remark(text, now & (far_more(quiet[0], now) and now.mean() < 0.9), years[-1].section.name)
+
+
 def far_more(past: np.ndarray, current: np.ndarray, level: float = BY_LUCK) -> bool:
     """Whether something is commoner among this year's students, by more than luck and by enough to matter."""
     chance = hypergeom.sf(current.sum() - 1, len(past) + len(current), past.sum() + current.sum(), len(current))
-    return bool(chance < level and current.mean() - past.mean() > 0.02)
+    return bool(chance < level and current.mean() > max(past.mean() + 0.02, 1.5 * past.mean()))

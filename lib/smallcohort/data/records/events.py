@@ -88,10 +88,10 @@ class Events(Short):
         np.maximum.at(last, self.rows["student"].to_numpy()[where], self.rows["day"].to_numpy()[where])
         return last.astype(float)
 
-    def gaps(self, done: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def gaps(self, done: np.ndarray, set_at: float = 0.5) -> tuple[np.ndarray, np.ndarray]:
         """Which rows are of an item that was set, and how many such items each student has not `done`.
 
-        An item is set once half the students have done it, though not for a class in which nobody has.
+        An item is set once a share `set_at` of the students have done it, though not for a class in which nobody has.
         """
         first = done & ~self.rows.duplicated(["student", "item"]).to_numpy()
         items, titles = pd.factorize(self.rows["item"], use_na_sentinel=False)
@@ -99,7 +99,7 @@ class Events(Short):
         sizes, own = np.bincount(classes), classes[self.rows["student"]]
         did = np.zeros((len(sizes), len(titles)))
         np.add.at(did, (own, items), first)
-        is_set = (did.sum(axis=0) >= self.students / 2) & ((did > 0) | (sizes[:, None] < 5))
+        is_set = (did.sum(axis=0) >= set_at * self.students) & ((did > 0) | (sizes[:, None] < 5))
         return is_set[own, items], is_set.sum(axis=1)[classes] - self.total(1, first & is_set[own, items])
 
 

@@ -20,10 +20,19 @@ MOST_ITEMS = 40  # with more, an item gets no column of its own
 
 
 def summarise_marks(years: list[Events], day: int, by_item: bool) -> list[Summary]:
-    """Each year's. The first shows what the marks look like where no maximum is stated."""
+    """Each year's. The first shows what marks look like where no maximum is stated, and how many do a task."""
     by_item = by_item and "item" in years[0].rows and years[0].rows["item"].nunique() <= MOST_ITEMS
-    usual: dict[object, np.ndarray] = {}
-    return [_summary(*_checked(_latest_attempts(events), usual), day, by_item) for events in years]
+    summaries, usual, set_at = [], dict[object, np.ndarray](), 0.5
+    for events in map(_latest_attempts, years):
+        marks, stated = events.numbers("value"), _stated_maxima(events)
+        events = replace(events, rows=events.rows.assign(mark=marks, stated=stated, top=stated))
+        is_built_in = events.rows["value"].dtype.kind in "iuf"
+        checked = (events, np.zeros(len(marks), bool)) if is_built_in else _checked(events, usual)
+        summaries.append(_summary(*checked, day, by_item, set_at))
+        if "item" in events.rows and not is_built_in:  # with far fewer marks than is usual, a task is being marked
+            shares = events.rows.groupby("item", observed=True)["mark"].count() / events.students
+            set_at = max(0.5, shares[shares >= 0.5].median() - 0.25)
+    return summaries
 
 
 def _latest_attempts(events: Events) -> Events:
@@ -37,53 +46,54 @@ def _latest_attempts(events: Events) -> Events:
 
 
 def _checked(events: Events, usual: dict[object, np.ndarray]) -> tuple[Events, np.ndarray]:
-    """The records that count, with their `mark`, `stated` maximum and `top`; and the rows that were set aside.
+    """The records of graded work, and which of them have a mark that cannot be used. Their students are excused."""
+    wrong, ungraded, top = _judged(events, usual)
+    unknown = events.rows["mark"].isna().to_numpy() & ~events.coded({*BLANKS, *MARK_CODES, *EXCUSED})
+    fix = "Correct them, name what they are out of with `out_of`, or list them in `skip` under its [[records]]."
+    fault = "a mark that cannot be right, or is on another scale"
+    events.refuse_many((wrong | unknown) & ~ungraded, MOST_FAULTY, fault, fix)
+    events = replace(events, rows=events.rows.assign(mark=events.rows["mark"].mask(wrong), top=top))
+    graded = events.without(ungraded, "ungraded work, or the same mark for all")
+    wrong, unknown = wrong[~ungraded], unknown[~ungraded]
+    counted = graded.without(wrong, "an impossible value", IMPOSSIBLE)
+    counted = counted.without(unknown[~wrong], UNKNOWN, f"{UNKNOWN}, which counts as missing")
+    return replace(counted, rows=graded.rows), wrong | unknown
 
-    An item that is new to `usual` adds its marks there. A student is excused from work whose mark cannot be read.
+
+def _judged(events: Events, usual: dict[object, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each record: whether its mark is impossible, whether its task is no assessment, and what counts as 100%.
+
+    A task that is new to `usual` adds its marks there.
     """
-    marks, stated = events.numbers("value"), _stated_maxima(events)
-    wrong, ungraded, top = np.zeros(len(marks), bool), stated == 0, stated.copy()
-    if events.rows["value"].dtype.kind in "iuf":  # a built-in table
-        return replace(events, rows=events.rows.assign(mark=marks, stated=stated, top=top)), wrong
+    marks, stated, top = (events.rows[name].to_numpy(copy=True) for name in ("mark", "stated", "top"))
+    wrong, ungraded, worth = np.zeros(len(marks), bool), np.zeros(len(marks), bool), np.zeros(len(marks))
     letters = not events.rows["value"].cat.categories.str.contains("[0-9]").any()
-    items = events.rows["item"] if "item" in events.rows else np.zeros(len(marks))
-    for item, rows in events.rows.groupby(items, observed=True).indices.items():
-        rows, before = rows[~np.isnan(marks[rows]) & ~ungraded[rows]], usual.get(item, np.empty(0))
+    tasks = [events.rows["item"]] if "item" in events.rows else [np.nan_to_num(stated, nan=-1)]
+    for task, everyone in events.rows.groupby(tasks, observed=True).indices.items():
+        rows, before = everyone[~np.isnan(marks[everyone])], usual.get(task, np.empty(0))
         unstated = np.isnan(stated[rows])
-        wrong[rows] = False if letters else impossible(marks[rows], stated[rows], before)
+        wrong[rows] = (stated[rows] == 0) | (not letters and impossible(marks[rows], stated[rows], before))
         sound = np.sort(marks[rows][~wrong[rows]])
         if 2 * len(sound) < len(rows) or (unstated.any() and len(before) and other_scale(before, sound)):
             wrong[rows] = True
         elif len(sound):
             # With no stated maximum the yardstick is the same in both years, and no one student sets it.
-            best = usual.setdefault(item, sound)[-2:]
+            best = usual.setdefault(task, sound)[-2:]
             top[rows[unstated]] = best[0] or best[-1] or 1
-            ungraded[rows] = len(sound) >= 10 and (sound == sound[len(sound) // 2]).mean() >= 0.95
-    ungraded |= (top <= 2) & (top < np.nanmax(top, initial=0) / 4)  # a form, or a tick for taking part
-    ungraded = (
-        pd.Series(ungraded).groupby(np.asarray(items)).transform("any").to_numpy()
-        if "item" in events.rows
-        else stated == 0
-    )
-    ungraded = ungraded & ~ungraded.all()
-    unknown = np.isnan(marks) & ~events.coded({*BLANKS, *MARK_CODES, *EXCUSED}) & ~ungraded
-    wrong &= ~ungraded
-    fix = "Correct them, name what they are out of with `out_of`, or list them in `skip` under its [[records]]."
-    events.refuse_many(wrong | unknown, MOST_FAULTY, "a mark that cannot be right, or is on another scale", fix)
-    rows = events.rows.assign(mark=np.where(wrong, np.nan, marks), stated=stated, top=top)
-    counted = replace(events, rows=rows).without(ungraded, "ungraded work, or the same mark for all")
-    wrong, unknown = wrong[~ungraded], unknown[~ungraded]
-    named = counted.without(wrong, "an impossible value", IMPOSSIBLE)
-    named = named.without(unknown[~wrong], UNKNOWN, f"{UNKNOWN}, which counts as missing")
-    return replace(named, rows=counted.rows), wrong | unknown
+            ungraded[everyone] = len(sound) >= 10 and (sound == sound[len(sound) // 2]).mean() >= 0.95
+        worth[everyone] = pd.Series(top[everyone]).median()
+    ungraded |= (worth <= 2) & (worth < np.nanmax(worth, initial=0) / 4)  # a form, or a tick for taking part
+    return wrong, (ungraded & ~ungraded.all()) | (worth == 0), top
 
 
-def _summary(events: Events, set_aside: np.ndarray, day: int, by_item: bool) -> Summary:
+def _summary(events: Events, set_aside: np.ndarray, day: int, by_item: bool, set_at: float) -> Summary:
     rows, marks = events.rows, events.rows["mark"].to_numpy()
     marked, percent = ~np.isnan(marks), 100 * marks / rows["top"].to_numpy()
     done = marked | set_aside | events.coded(EXCUSED)
-    is_set, missed = events.gaps(done) if "item" in rows else (np.zeros(len(rows), bool), 0)
-    missed = missed + events.total(1, ~done & ~is_set)
+    missed = events.total(1, ~done)
+    if "item" in rows:  # until a task is set, only a code such as `missing` counts against a student, and no blank
+        is_set, gaps = events.gaps(done, set_at)
+        missed = gaps + events.total(1, ~done & ~is_set & ~events.coded(BLANKS))
     own = pd.Series(percent).groupby(rows["student"].to_numpy()).agg(["last", "min"]).reindex(range(events.students))
     latest, count, points = own["last"].to_numpy(), events.total(1, marked), events.total(percent, marked)
     averages = {
@@ -94,14 +104,14 @@ def _summary(events: Events, set_aside: np.ndarray, day: int, by_item: bool) -> 
         "latest minus earlier (points)": latest - ratio(points - latest, count - 1),
     }
     conduct = {"not handed in": missed, "days since the last": day - events.last_day(marked | set_aside)}
-    columns, maxima = {}, {}
+    columns, maxima, stated = {}, {}, rows["stated"].where(rows["stated"] > 0)
     for title in (title for title in rows["item"].unique() if title != "") if by_item else ():
         same = (rows["item"] == title).to_numpy()
-        top = maxima[str(title)] = rows["stated"][same].max()  # classes may have sat it out of different maxima
-        columns[str(title)] = events.mean(marks * np.nan_to_num(top / rows["stated"].to_numpy(), nan=1), same)
+        top = maxima[str(title)] = stated[same].mode().max()  # classes may have sat it out of different maxima
+        columns[str(title)] = events.mean(marks * (top / stated).fillna(1).to_numpy(), same)
     maxima = {title: top for title, top in maxima.items() if top > 0}
-    unstated = rows["stated"][marked].isna().any()
-    note = f"{events.section.name!r} states no maximum, so percentages are of the best marks given." if unstated else ""
+    note = f"{events.section.name!r} states no maximum, so percentages are of the best marks given."
+    note = note if stated[marked].isna().any() else ""
     return Summary(replace(events, rows=rows[~set_aside]), conduct, averages, columns, maxima, note=note)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from smallcohort.data.reading.columns import BLANKS
 from smallcohort.data.reading.dates import MOST_DAYS, days_since
 from smallcohort.data.records import coverage
-from smallcohort.data.records.events import RECENT, Events, Summary
+from smallcohort.data.records.events import Events, Summary
 from smallcohort.data.records.marks import SO_FAR
 from smallcohort.data.records.summaries import summarise
 from smallcohort.data.screening.kinds import CONDUCT, MARK
@@ -20,7 +20,6 @@ from smallcohort.reprs import Short
 
 LONG_GAP = 21  # days
 UNCOVERED = "no record, which counts as unknown since the export also has ids of no listed student"
-QUIET = f"no record of any kind in the last {RECENT} days, which was far rarer last year, so they may have left"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,13 +98,12 @@ class Term(Short):
         by_year = [list(summaries) for summaries in zip(*exports, strict=True)]
         seen = [np.max([each.events.last_day() for each in summaries], axis=0) for summaries in by_year]
         left = [coverage.have_left(summaries, day) for summaries in by_year]
-        for summaries in exports:
-            excused = [gone & (last >= 0) for gone, last in zip(left, seen, strict=True)]
-            coverage.check_students([each.events for each in summaries], excused)
-        students, quiet = self.students[-1], [last <= day - RECENT for last in seen]
-        remarks = list(years[-1].remarks)
-        if not left[-1].any() and coverage.far_more(quiet[0], quiet[-1]) and quiet[-1].mean() < 0.5:
-            remarks.append(Remark(QUIET, quiet[-1][students]))
+        excused = [gone & (last >= 0) for gone, last in zip(left, seen, strict=True)]
+        students, remarks = self.students[-1], list(years[-1].remarks)
+        for events in ([each.events for each in summaries] for summaries in exports):
+            coverage.check_students(events, excused)
+            quiet = coverage.fell_silent(events, day, left[-1])
+            remarks.append(quiet._replace(rows=quiet.rows[students]))
         for last in np.unique(seen[-1][left[-1]]).astype(int).tolist():
             since = "the start of the term" if last < 0 else self._date(last) or f"day {last}"
             remarks.append(Remark(f"not seen since {since}", (left[-1] & (seen[-1] == last))[students], caution=False))

@@ -14,10 +14,9 @@ def other_scale(past: np.ndarray, current: np.ndarray) -> str | None:
     if not len(current) or not np.ptp(past):
         return None
     low, high = past.min(), past.max()
-    has_ceiling = np.count_nonzero(past == high) >= max(2, 0.02 * len(past))
-    above = current > high + (0.05 if has_ceiling else GROWN - 1) * (high - min(low, 0))
-    many_above = above.sum() >= max(3, 0.08 * len(current)) if has_ceiling else above.mean() >= 0.25
-    if many_above or (current > high + 0.5 * (high - low)).mean() >= 0.25:
+    has_ceiling = high % 5 == 0 and np.count_nonzero(past == high) >= max(3, 0.03 * len(past))
+    over_ceiling = has_ceiling and np.count_nonzero(current > 1.1 * high) >= max(3, 0.08 * len(current))
+    if over_ceiling or (current > high + (GROWN - 1) * (high - min(low, 0))).mean() >= 0.25:
         return f"This year it reaches {current.max():g} and last year {high:g}, as if on another scale."
     old_top, new_top = (np.quantile(values, 0.95, method="higher") for values in (past, current))
     unlikely = ((np.count_nonzero(past <= new_top) + 1) / (len(past) + 2)) ** len(current) < BY_LUCK
