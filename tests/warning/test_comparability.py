@@ -25,10 +25,9 @@ def this_year(size=80, seed=1, **options):
 
 @pytest.mark.parametrize("seed", range(1, 6))
 @pytest.mark.parametrize("stronger", [-1.5, 0, 1.5])
-def test_a_weaker_or_stronger_year_keeps_its_marks(stronger, seed):
+def test_a_weaker_or_stronger_year_keeps_its_columns(stronger, seed):
     years = WARNING.prepare(PAST, this_year(seed=seed, stronger=stronger))
-    assert set(course.SET_SO_FAR) <= set(years.past)
-    assert stronger > 0 or (list(years.left_out), years.cautions) == (["Student ID"], [])
+    assert (list(years.left_out), years.cautions) == (["Student ID"], [])
 
 
 @pytest.mark.parametrize(("stronger", "least", "most"), [(-1.5, 19, 20), (1.5, 0, 3)])

@@ -20,36 +20,30 @@ def unlike_columns(past: pd.DataFrame, this: Year, same_scale: set[str], unfinis
 
     In an `unfinished` year, of which some work is not yet set, a count is likely to be unfinished too.
     """
-    current, reasons = this.table[past.columns], dict[str, str]()
-    ratios, rescaled = dict[str, float](), dict[str, float]()  # of the averages of marks, in logs
+    current, reasons, counts = this.table[past.columns], dict[str, str | None](), []
+    moves = {}  # of the marks with no stated scale: the ratio of their averages, in logs
     for name, old, new in zip(past, past.to_numpy(float).T, current.to_numpy(float).T, strict=True):
         old, new = old[~np.isnan(old)], new[~np.isnan(new)]
         if not len(new) or not len(old) or not np.ptp(old):
             continue
-        is_count = this.kinds[name] == CONDUCT and old.min() >= 0 and np.median(old) < 0.7 * old.max()
         shrunk = other_scale(old, new) if len(new) >= ENOUGH and new.mean() < old.mean() else None
         if name in this.summaries:
             if shrunk and name.endswith(HANDED_IN):
                 raise InputError(f"Check {name!r}. {shrunk} Correct `out_of`, or vouch for it with --unchanged.")
-            reason = _other_timetable(old, new) if this.kinds[name] == CONDUCT else None
-        elif is_count:
-            reason = _other_period(old, new, unfinished)
-        elif name in same_scale:
-            reason = _unset_as_zero(old, new) or shrunk
-        elif not (reason := _unset_as_zero(old, new)):
-            reason = other_scale(old, new)
-            if this.kinds[name] == MARK and min(old.min(), new.min()) >= 0 < new.mean():
-                ratios[name] = np.log(new.mean() / old.mean())
-                rescaled |= {name: ratios[name]} if reason else {}
-        reasons |= {name: reason} if reason else {}
-    # In a small class only some of the marks on a new scale show it.
-    moved = {
-        name: f"It has moved as {other!r} has, as if on another scale."
-        for other in list(rescaled)[:10]
-        for name, ratio in ratios.items()
-        if abs(ratio) > 0.35 and abs(ratio - rescaled[other]) < 0.3
-    }
-    return moved | reasons | _partly_filled(past, current)
+            reasons[name] = _other_timetable(old, new) if this.kinds[name] == CONDUCT else None
+        elif this.kinds[name] == CONDUCT and old.min() >= 0 and np.median(old) < 0.7 * old.max():
+            counts.append(name)
+        else:
+            reasons[name] = _unset_as_zero(old, new) or (shrunk if name in same_scale else other_scale(old, new))
+            if this.kinds[name] == MARK and name not in same_scale and min(old.mean(), new.mean()) > 0:
+                moves[name] = np.log(new.mean() / old.mean())
+    for other in [name for name in moves if reasons[name]][:10]:  # in a small class, only some show a new scale
+        for name in (name for name, move in moves.items() if abs(move) > 0.35 and abs(move - moves[other]) < 0.3):
+            reasons[name] = reasons[name] or f"It has moved as {other!r} has, as if on another scale."
+    marks = [name for name, reason in reasons.items() if this.kinds[name] == MARK and not reason] if counts else []
+    then, now = [((each[marks] - past[marks].mean()) / past[marks].std()).mean(axis=1) for each in (past, current)]
+    reasons |= {name: _other_period(past[name], current[name], then, now, unfinished) for name in counts}
+    return {name: reason for name, reason in reasons.items() if reason} | _partly_filled(past, current)
 
 
 def _unset_as_zero(past: np.ndarray, current: np.ndarray) -> str | None:
@@ -60,13 +54,17 @@ def _unset_as_zero(past: np.ndarray, current: np.ndarray) -> str | None:
     return None
 
 
-def _other_period(past: np.ndarray, current: np.ndarray, unfinished: bool) -> str | None:
-    ratio = current.mean() / past.mean()
-    evidence = abs(current.mean() - past.mean()) / past.std() / np.sqrt(1 / len(current) + 1 / len(past))
+def _other_period(past: pd.Series, current: pd.Series, then: pd.Series, now: pd.Series, unfinished: bool) -> str | None:
+    """A count against what the students' marks, `then` and `now`, would explain: a strong year misses fewer days."""
+    explained = past.cov(then.astype(float)) / then.var() * now.mean() if then.count() > 1 else np.nan
+    least = past.mean() + np.clip(np.nan_to_num(explained), -past.mean() / 2, 0)
+    error = past.std() * np.sqrt(1 / current.count() + 1 / past.count())
     averages = f"It averages {current.mean():.3g} this year and {past.mean():.3g} last year"
-    if ratio < FEWER and evidence > (1 if unfinished else 2.3):
+    if current.mean() < min(FEWER * least, least - (1 if unfinished else 2.3) * error):
         return f"{averages}, as if counted over part of the year."
-    return f"{averages}, as if counted in another way." if ratio > MORE and evidence > 3 and len(current) > 2 else None
+    if current.mean() > max(MORE * past.mean(), past.mean() + 3 * error) and current.count() > 2:
+        return f"{averages}, as if counted in another way."
+    return None
 
 
 def _other_timetable(past: np.ndarray, current: np.ndarray) -> str | None:
