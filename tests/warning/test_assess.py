@@ -259,8 +259,8 @@ def test_bad_input_gets_one_clear_line(years, past, roles, message):
 def test_a_changed_column_and_an_unequal_error_are_reported(years):
     past = year_group(500)
     past["Term 1 grade"] = past["Term 1 grade"].where(past["Sex"] == "F", 12)  # the boys' grades say nothing
-    current = CURRENT.assign(Attendance=CURRENT["Attendance"] // 5 + 50).drop(columns="Term 2 grade")
-    found = assessed(years(past, current, group=["Sex"]), places=10)
+    current = CURRENT.assign(Attendance=CURRENT["Attendance"] // 5 + 49).drop(columns="Term 2 grade")
+    found = assessed(years(past, current, group=["Sex"], unchanged=["Attendance"]), places=10)
     assert found.differences["column"][0] == "Attendance"
     assert "very different from last year's in Attendance" in found.cautions[0]
     assert any("missed more often where Sex is M" in caution for caution in found.cautions)

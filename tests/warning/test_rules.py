@@ -16,6 +16,7 @@ from smallcohort import EarlyWarning, load_cohort, read_table
 from smallcohort.cli import main
 from smallcohort.data.cohort import open_term
 from smallcohort.data.roles import read_roles
+from smallcohort.data.year import Year
 from smallcohort.errors import InputError
 
 SIZE, DAY, ID = 90, 42, "Student ID"
@@ -490,3 +491,20 @@ def test_a_guessed_code_page_is_a_caution_that_shows_a_name(tmp_path):
     table.to_csv(tmp_path / "past.csv", index=False, encoding="cp1252")
     years = EarlyWarning("Final grade", 60).prepare(read_table(tmp_path / "past.csv"))
     assert "'Zoë Müller 0'" in years.cautions[0] and "--encoding" in years.cautions[0]
+
+
+def test_a_sheet_with_days_and_no_records_can_be_cut_too(tmp_path):
+    course.plain(course.year(0)).to_csv(tmp_path / "t.csv", index=False)
+    due = {name: 14 * place for place, name in enumerate(course.WORK)}
+    keys = {"file": "t.csv", "outcome": "Final grade", "pass_mark": 60, "due": due}
+    (tmp_path / "c.toml").write_text(tomli_w.dumps(keys))
+    assert main(["assess", "--cohort", str(tmp_path / "c.toml"), "--as-of", "30", "--out", str(tmp_path / "o")]) == 0
+    assert json.loads((tmp_path / "o" / "summary.json").read_text())["features_used"] == list(course.WORK)[:3]
+
+
+def test_what_exports_write_around_marks_and_ids_is_understood(tmp_path):
+    rows = ["NIE,Quiz (40001),Current Score (2026),Override Status", "4821S,Needs Grading(14.00),70,", "937S,9,45,x"]
+    (tmp_path / "t.csv").write_text("\n".join(rows))
+    year = Year.of(read_table(tmp_path / "t.csv"))
+    assert (year.table["NIE"].tolist(), year.table["Quiz (40001)"].tolist()) == (["4821S", "937S"], [14, 9])
+    assert list(year.headers.left_out) == ["Current Score (2026)", "Override Status"]
