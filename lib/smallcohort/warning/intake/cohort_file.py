@@ -5,7 +5,8 @@ from dataclasses import replace
 from smallcohort.data.intake import as_features, set_aside
 from smallcohort.data.roles import Roles
 from smallcohort.data.screening.kinds import MARK
-from smallcohort.warning.intake.years import INFORMATIVE, Years, correlations
+from smallcohort.warning.intake.predictors import INFORMATIVE, correlations
+from smallcohort.warning.intake.years import Years
 
 LEAST_IN_BAND = 10
 

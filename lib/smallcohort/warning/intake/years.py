@@ -1,29 +1,24 @@
 """Last year's students to learn from and this year's to rank, with only the columns that are safe to use."""
 
-import json
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from smallcohort.data.intake import as_features, choose_columns, nominal_columns, ruled_out, settle, undeclared
+from smallcohort.data.intake import settle
 from smallcohort.data.outcome import Outcome, read_outcome
 from smallcohort.data.roles import Roles
-from smallcohort.data.screening.artefacts import artefact_reasons
 from smallcohort.data.screening.identifiers import naming_columns
-from smallcohort.data.screening.kinds import CIRCUMSTANCE, is_protected, is_sensitive, withheld_columns
-from smallcohort.data.screening.totals import running_totals
-from smallcohort.data.spelling import some
+from smallcohort.data.screening.kinds import CIRCUMSTANCE, is_protected, is_sensitive
 from smallcohort.data.students import tell_apart
 from smallcohort.data.year import Remark, Year
 from smallcohort.errors import Unsuitable
-from smallcohort.warning.intake import account, alignment, roll
+from smallcohort.warning.intake import account, roll
 from smallcohort.warning.intake.people import People, people
+from smallcohort.warning.intake.predictors import predictors, screened
 
 LEAST_STUDENTS = 30
 LEAST_IN_CLASS = 5
-INFORMATIVE = 0.3  # a correlation with the outcome
 SEVERAL_ROWS = "more than one row, of which the one with the highest risk counts"
 
 
@@ -90,110 +85,71 @@ class Years:
 
 
 def prepare(last: Year, this: Year | None, given: Roles) -> Years:
-    """Give each column its role, and check that there is enough to learn from."""
+    """From both years as read to what the model learns from and ranks, with the account of every row."""
     everyone, roles = settle(last, given)
-    title = roles.labels.get(roles.outcome, everyone.headers.titles[roles.outcome])
-    column = everyone.table[roles.outcome].rename(title)
-    graded = column.index.isin(read_outcome(column, roles.pass_mark, roles.at_risk).values.index)
+    graded = everyone.table.index.isin(_outcome(everyone, roles).values.index)
     last = everyone.without(pd.Series(~graded), "no outcome")
-    rows, outcome = last.table, read_outcome(last.table[roles.outcome].rename(title), roles.pass_mark, roles.at_risk)
+    outcome = _outcome(last, roles)
 
-    pairs, unset = alignment.pair_columns(last, this) if this else ({}, {})
-    stated = ruled_out(last, roles)
-    left_out = choose_columns(last, roles, outcome.values, outcome.at_risk, unset)
-    left_out = artefact_reasons(rows.drop(columns=list(stated)), outcome.grade) | left_out
-    unsafe, names = [name for name in left_out if name not in stated], naming_columns(left_out)
-    students = tell_apart(rows, roles.id, names)
+    found = screened(last, this, roles, outcome)
+    names = naming_columns(found.left_out)
+    students = tell_apart(last.table, roles.id, names)
     _require_enough(outcome, students)
+    chosen = predictors(last, this, roles, outcome, found)
+    roles, audited = _worked_out(chosen.roles, last, found.unsafe, names)
 
-    unset = {name: reason for name, reason in unset.items() if name not in stated}
-    left_out = running_totals(rows.drop(columns=[*stated, *last.summaries], errors="ignore"), unset) | unset | left_out
-    roles = replace(roles, nominal=nominal_columns(rows.drop(columns=list(left_out)), roles))
-    past, now, changed = as_features(rows.drop(columns=list(left_out)), roles), None, dict[str, str]()
-    if this:
-        past, now, changed = alignment.align(past, last, this, pairs, roles)
-    withheld = withheld_columns(rows[past.columns], last.kinds, roles.use)
-    used = past.columns.drop(list(withheld))
-    left_out |= changed | withheld
-    left_out = {name: left_out[name] for name in rows if name in left_out and name != roles.outcome}
-    cautions = _about_columns(last, roles, used, changed, pairs if this else rows)
-    if used.empty:
-        reasons = [f"{name!r}: {reason}" for name, reason in list(left_out.items())[-4:]]
-        raise Unsuitable(
-            f"No column is left to predict {roles.outcome!r} from. {' '.join(cautions or reasons)}".strip()
-        )
-
-    sensitive = [name for name in last.kinds if name not in [*roles.ignore, *names] and is_sensitive(rows[name])]
-    sensitive = [name for name in sensitive if last.kinds[name] == CIRCUMSTANCE and name not in roles.audit]
-    roles = replace(
-        roles,
-        audit=[*roles.audit, *(name for name in sensitive if is_protected(rows[name]))],
-        ignore=[*roles.ignore, *(name for name in unsafe if name not in last.dated)],  # those depend on the day
-    )
-    audited, past_roll = list(dict.fromkeys([*roles.audit, *sensitive])), roll.call(last, roles.id, names)
+    past_roll = roll.call(last, roles.id, names)
     has_courses = past_roll.repeated.any() and (outcome.values.groupby(past_roll.students).nunique() > 1).sum() > 1
     ranked_roll, about_ids = roll.call_again(this, roles.id, names, bool(has_courses)) if this else (past_roll, [])
-    who, ranked = people(this or last, roles, given.names), now or last
+    who, ranked = people(this or last, roles, given.names), chosen.now or last
     if ranked_roll.one_risk:
         ranked = replace(ranked, remarks=[*ranked.remarks, Remark(SEVERAL_ROWS, ranked_roll.repeated)])
-    unnamed = [name for name in rows if name not in used or last.kinds[name] == CIRCUMSTANCE]
+
+    unnamed = [name for name in last.table if name not in chosen.past or last.kinds[name] == CIRCUMSTANCE]
     remarks, about_students = account.remarks(ranked, ranked_roll, who.names, roles, unnamed)
-    read = [last, *([now] if now else [])]
+    read = [last, chosen.now] if chosen.now else [last]
     files = account.account(read)
-    cautions += about_ids + about_students + account.outside_the_term(files)
-    gone = correlations(rows[[name for name in [*unset, *changed] if name not in unsafe]], outcome.at_risk)
+    about_files = account.outside_the_term(files)
+    about_files += account.guessed_encoding(this if this and this.guessed_encoding else last)
     return Years(
         roles=roles,
         last=last,
         this=this,
-        table=rows,
-        past=_for_model(past[used]),
-        current=None if now is None else _for_model(now.table[used]),
-        withheld=_for_model(past[list(withheld)]),
+        table=last.table,
+        past=_for_model(chosen.past),
+        current=None if chosen.now is None else _for_model(chosen.now.table[chosen.past.columns]),
+        withheld=_for_model(chosen.withheld),
         outcome=outcome,
         students=students,
-        audit=rows[audited],
+        audit=last.table[audited],
         past_roll=past_roll,
         ranked_roll=ranked_roll,
         people=who,
-        left_out=left_out,
-        lost=list(gone.index[gone.abs() >= INFORMATIVE]),
+        left_out=chosen.left_out,
+        lost=chosen.lost,
         maxima=ranked.headers.maxima,
         without_outcome=roll.named(everyone.take(~graded), roles.id, names),
         account=files,
         notes=account.notes(read, audited) + roll.notes(past_roll, ranked_roll),
-        cautions=cautions + account.guessed_encoding(this if this and this.guessed_encoding else last),
+        cautions=chosen.cautions + about_ids + about_students + about_files,
         remarks=remarks,
-        left=(now or last).left,
+        left=ranked.left,
     )
 
 
-def _about_columns(
-    last: Year, roles: Roles, used: pd.Index, changed: dict[str, str], filled: Collection[str]
-) -> list[str]:
-    """The cautions. `filled` are the columns that the students to rank have."""
-    marks = [name for name in changed if last.kinds[name] != CIRCUMSTANCE and name not in last.summaries]
-    vouch = "If it means what it did last year, say so with --unchanged."
-    cautions = [f"{last.label(name, roles)!r} was left out. {changed[name]} {vouch}" for name in marks]
-    if late := [name for name in undeclared(last, roles) if name in filled]:
-        lines = some((f"{json.dumps(name, ensure_ascii=False)} = DAY" for name in late), 5)
-        cautions.append(
-            "Marks in the students' table may have been given after the day of the list, and were left out. Under "
-            f"[due] in the cohort file, add the day from which each is known (0 if before the term): {lines}."
-        )
-    if private := [
-        last.label(name, roles) for name in used if last.kinds[name] == CIRCUMSTANCE and name not in roles.use
-    ]:
-        cautions.append(f"With no marks to go by, these circumstances predict: {some(private, 40)}.")
-    return cautions
+def _outcome(year: Year, roles: Roles) -> Outcome:
+    title = roles.labels.get(roles.outcome, year.headers.titles[roles.outcome])
+    return read_outcome(year.table[roles.outcome].rename(title), roles.pass_mark, roles.at_risk)
 
 
-def correlations(table: pd.DataFrame, outcome: pd.Series) -> pd.Series:
-    """Of each numeric column with the outcome, all at once: `corrwith` takes a wide table column by column."""
-    numbers, values = table.select_dtypes("number").astype(float).copy(), outcome.astype(float)
-    return (
-        (numbers - numbers.mean()).mul(values - values.mean(), axis=0).mean() / numbers.std(ddof=0) / values.std(ddof=0)
-    )
+def _worked_out(roles: Roles, last: Year, unsafe: list[str], names: list[str]) -> tuple[Roles, list[str]]:
+    """The roles to save, which ignore unsafe columns and audit protected ones; and all the columns to audit."""
+    unclaimed = [name for name in last.kinds if name not in [*roles.ignore, *roles.audit, *names]]
+    sensitive = [name for name in unclaimed if last.kinds[name] == CIRCUMSTANCE and is_sensitive(last.table[name])]
+    protected = [name for name in sensitive if is_protected(last.table[name])]
+    lasting = [name for name in unsafe if name not in last.dated]  # the others depend on the day
+    saved = replace(roles, audit=[*roles.audit, *protected], ignore=[*roles.ignore, *lasting])
+    return saved, list(dict.fromkeys([*saved.audit, *sensitive]))
 
 
 def _require_enough(outcome: Outcome, students: np.ndarray) -> None:
