@@ -164,7 +164,7 @@ def test_oulad_shows_only_what_was_known_by_the_day():
     handed_in = {"id_student": [1, 1, 1, 2], "id_assessment": [1, 2, 3, 1], "date_submitted": [22, 55, 80, 61]}
     submissions = pd.DataFrame({**handed_in, "is_banked": 0, "score": [80, 40, 10, 99]})
     [term] = oulad.as_terms(students, registrations, assessments, submissions).values()
-    known = oulad.enrolled(term.tables(60, by_item=False)[0], 60).set_index("Student")
+    known = oulad.enrolled(term.years(60, by_item=False)[0].table, 60).set_index("Student")
     columns = ["Marks, average of work handed in (%)", "Work handed in, so far", "Work handed in, days since the last"]
     assert known[columns].fillna(-1).T.to_dict("list") == {"1": [80, 2, 5], "2": [-1, 0, 61]}
     assert oulad.LEFT not in known

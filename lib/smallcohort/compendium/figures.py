@@ -71,7 +71,6 @@ def redraw(recipe_path: Path, kind: str = "png") -> Path | None:
 def _save(recipe_path: Path, kind: str, draw: Callable[[], Any]) -> Path:
     image = io.BytesIO()
     with style(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "vert: bool")  # seaborn's box plot uses a name that matplotlib is retiring
         warnings.filterwarnings("ignore", "Glyph .* missing")  # such a letter is drawn as a box; the table keeps it
         draw().savefig(image, format=kind, metadata=_UNDATED[kind])
     write_atomically(target := image_path(recipe_path, kind), image.getvalue())

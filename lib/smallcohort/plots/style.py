@@ -2,6 +2,7 @@
 
 import logging
 import re
+import warnings
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from itertools import cycle
@@ -15,6 +16,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+
+warnings.filterwarnings("ignore", "vert: bool")  # seaborn's box plot uses a name that matplotlib is retiring
 
 WIDTH = 9.0  # inches
 # Okabe and Ito's colour-blind-safe colours, then Tol's muted ones.
