@@ -508,3 +508,77 @@ def test_what_exports_write_around_marks_and_ids_is_understood(tmp_path):
     year = Year.of(read_table(tmp_path / "t.csv"))
     assert (year.table["NIE"].tolist(), year.table["Quiz (40001)"].tolist()) == (["4821S", "937S"], [14, 9])
     assert list(year.headers.left_out) == ["Current Score (2026)", "Override Status"]
+
+
+def sheets_with_classes(seed):
+    past, now = course.plain(course.year(seed)), course.plain(course.year(seed + 10, size=120, finished=False))
+    return past, now.assign(Class=list("PQRSTU") * 20)
+
+
+@SEEDS
+@pytest.mark.parametrize("accident", ["a class in percent", "a class at zero", "full marks"])
+def test_a_column_that_is_no_mark_for_part_of_the_year_is_left_out(seed, accident):
+    past, now = sheets_with_classes(seed)
+    assert "Essay 1" in EarlyWarning("Final grade", 60).prepare(past, now).past
+    marks, in_class = now["Essay 1"], now["Class"] == "Q"
+    damaged = {
+        "a class in percent": marks.mask(in_class, marks * 100 / course.WORK["Essay 1"]),
+        "a class at zero": marks.mask(in_class, 0),
+        "full marks": course.WORK["Essay 1"],
+    }
+    years = EarlyWarning("Final grade", 60).prepare(past, now.assign(**{"Essay 1": damaged[accident]}))
+    assert "Essay 1" not in years.past and "'Essay 1' was left out" in years.cautions[0]
+
+
+@SEEDS
+def test_a_few_marks_far_above_last_years_count_as_missing_though_no_gap_sets_them_apart(seed):
+    past, now = sheets_with_classes(seed)
+    now.loc[:5, "Essay 1"] = past["Essay 1"].max() * np.array([1.2, 1.5, 1.8, 2.1, 2.4, 2.7])
+    assert EarlyWarning("Final grade", 60).prepare(past, now).current["Essay 1"][1:6].isna().all()
+
+
+@pytest.mark.parametrize("whose", ["a class's", "most students'"])
+def test_zeros_for_work_that_is_not_marked_yet_reach_no_average(school, whose):
+    marks, roster = school.now["marks"], school.now["roster"]
+    waiting = roster[ID][roster["Class"] == "P"] if whose == "a class's" else school.some_students(0, 60)
+    marks.loc[(marks["Day"] == 38) & marks[ID].isin(waiting), "Mark"] = 0
+    averages = marks.query("Day < 38").groupby(ID, sort=False)["Mark"].mean() * 5
+    np.testing.assert_allclose(school.prepared().current[AVERAGE], averages, atol=0.051)
+
+
+def test_small_tasks_that_are_finely_marked_count(school, clean):
+    for tables in school.years:
+        small = tables["marks"]["Day"] > 5
+        tables["marks"] = tables["marks"].astype({"Mark": float, "Max": float})
+        tables["marks"].loc[small, ["Mark", "Max"]] /= 10
+    assert_others_unmoved(school.prepared(), clean, [], tolerance=0.11)
+
+
+def test_a_whole_class_does_not_leave(school):
+    roster = school.now["roster"]
+    for name in "marks", "register":
+        rows = school.now[name]
+        school.now[name] = rows[~rows[ID].isin(roster[ID][roster["Class"] == "P"]) | (rows["Day"] < 20)]
+    with pytest.raises(InputError, match="anybody in P"):
+        school.prepared()
+
+
+@pytest.mark.parametrize("codes", [("A", "E"), ("P", "X")])
+def test_letters_that_mean_something_else_in_a_register_stop_the_run(school, codes):
+    for tables in school.years:
+        tables["register"]["Code"] = np.where(tables["register"]["Code"] == "present", *codes)
+    with pytest.raises(InputError, match=r"present = \[\.\.\.\] and absent"):
+        school.prepared()
+
+
+@pytest.mark.parametrize("header", ["Einkommen", "Mother's highest grade", "Anxiety test"])
+def test_a_number_that_only_follows_the_outcome_is_quoted_only_on_request(header):
+    def sheet(year):
+        noise = np.random.default_rng(99).normal(0, 8, len(year.ids))
+        return course.plain(year).assign(**{header: (year.final + noise).round(1)})
+
+    past, now = sheet(course.year(0)), sheet(course.year(1)).drop(columns="Final grade")[[ID, "Essay 1", header]]
+    for use in [], [header]:
+        report = EarlyWarning("Final grade", 60, use=use, repeats=1).assess(past, now)
+        assert (header in " ".join(report.risk.filter(like="reason").stack())) == bool(use)
+        assert any(header in caution for caution in report.summary["cautions"]) != bool(use)

@@ -78,6 +78,18 @@ def check_students(years: list[Events], excused: list[np.ndarray]) -> None:
             )
 
 
+def check_classes(events: Events, left: np.ndarray) -> None:
+    """Students leave one by one. A whole class that seems to have left is missing from the exports."""
+    if events.classes is None or events.section.complete:
+        return
+    by_class = pd.Series(left).groupby(events.classes, observed=True).agg(["all", "size"])
+    if len(gone := by_class.index[by_class["all"] & (by_class["size"] >= 5)]):
+        raise InputError(
+            f"No export has a record of anybody in {some(gone)} in the last {RECENT} days. Export them again for "
+            "everyone, give an earlier --as-of, or leave that class out under [skip]."
+        )
+
+
 def fell_silent(years: list[Events], day: int, left: np.ndarray) -> Remark:
     """Where an export stops for far more students than last year's did. They may be at risk, so they stay ranked."""
     since = min(day // 2, day - RECENT)

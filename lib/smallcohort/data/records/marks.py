@@ -9,7 +9,7 @@ from smallcohort.data.reading.columns import BLANKS, MARK_CODES
 from smallcohort.data.reading.dates import time_of_day
 from smallcohort.data.records.events import OUT_OF, UNKNOWN, Events, Summary, ratio
 from smallcohort.data.screening.impossible import IMPOSSIBLE, impossible
-from smallcohort.data.screening.rescaling import other_scale
+from smallcohort.data.screening.rescaling import other_scale, unmarked
 from smallcohort.data.year import REPEAT
 
 HANDED_IN = "average of work handed in (%)"
@@ -66,12 +66,16 @@ def _judged(events: Events, usual: dict[object, np.ndarray]) -> tuple[np.ndarray
     A task that is new to `usual` adds its marks there.
     """
     marks, stated, top = (events.rows[name].to_numpy(copy=True) for name in ("mark", "stated", "top"))
-    wrong, ungraded, worth = np.zeros(len(marks), bool), np.zeros(len(marks), bool), np.zeros(len(marks))
+    wrong, ungraded, ticks = np.zeros((3, len(marks)), bool)
+    worth = np.zeros(len(marks))
     letters = not events.rows["value"].cat.categories.str.contains("[0-9]").any()
     tasks = [events.rows["item"]] if "item" in events.rows else [np.nan_to_num(stated, nan=-1)]
     for task, everyone in events.rows.groupby(tasks, observed=True).indices.items():
         rows, before = everyone[~np.isnan(marks[everyone])], usual.get(task, np.empty(0))
         unstated = np.isnan(stated[rows])
+        classes = None if events.classes is None else events.classes.codes[events.rows["student"].to_numpy()[rows]]
+        if len(before) and len(rows) >= 10 and unmarked(before, marks[rows], classes):
+            continue  # it is worth nothing so far
         wrong[rows] = (stated[rows] == 0) | (not letters and impossible(marks[rows], stated[rows], before))
         sound = np.sort(marks[rows][~wrong[rows]])
         if 2 * len(sound) < len(rows) or (unstated.any() and len(before) and other_scale(before, sound)):
@@ -81,8 +85,8 @@ def _judged(events: Events, usual: dict[object, np.ndarray]) -> tuple[np.ndarray
             best = usual.setdefault(task, sound)[-2:]
             top[rows[unstated]] = best[0] or best[-1] or 1
             ungraded[everyone] = len(sound) >= 10 and (sound == sound[len(sound) // 2]).mean() >= 0.95
-        worth[everyone] = pd.Series(top[everyone]).median()
-    ungraded |= (worth <= 2) & (worth < np.nanmax(worth, initial=0) / 4)  # a form, or a tick for taking part
+        worth[everyone], ticks[everyone] = pd.Series(top[everyone]).median(), len(np.unique(sound)) <= 3
+    ungraded |= ticks & (worth <= 2) & (worth < np.nanmax(worth, initial=0) / 4)  # a form, or a tick for taking part
     return wrong, (ungraded & ~ungraded.all()) | (worth == 0), top
 
 

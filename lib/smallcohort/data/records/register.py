@@ -40,7 +40,10 @@ def states(events: Events) -> np.ndarray:
     answers = dict.fromkeys(there, PRESENT) | dict.fromkeys(away, ABSENT)
     own = {fold(cell_text(code)): PRESENT for code in section.present}
     own |= {fold(cell_text(code)): ABSENT for code in section.absent}
-    books = (WORDS | system | own for system in (answers, INITIALS, ENGLAND, INITIALS | answers))
+    # Without England's strokes for present, its letters may mean anything: X is often an absence.
+    is_english = not {"/", "\\"}.isdisjoint(codes) or not {"p", *YES}.intersection(codes)
+    systems = [answers, INITIALS, *([ENGLAND] if is_english else []), INITIALS | answers]
+    books = (WORDS | system | own for system in systems)
     readings = [np.array([book.get(code, NOT_KNOWN) for code in codes], np.int8)[values.codes] for book in books]
     return min(readings, key=lambda reading: np.count_nonzero(reading == NOT_KNOWN))
 
@@ -56,8 +59,10 @@ def summarise_register(events: Events, day: int) -> Summary:
     events = events.without(state == NOT_KNOWN, UNKNOWN, f"a code that is in neither `present` nor `absent` ({codes})")
     state = state[state != NOT_KNOWN]
 
+    absences_only = len(state) > 0 and (state == PRESENT).mean() < 0.5 and _is_sparse(events)
+    if not absences_only:
+        events.refuse_many(state == ABSENT, 0.99, "a code of absence, for most students each day", fix)
     sessions, present = events, (state != ABSENT).astype(float)
-    absences_only = len(state) > 0 and (state == PRESENT).mean() < 0.5 and _is_sparse(events, state)
     if absences_only or present.all():
         sessions, present = _every_day(events, present, float(absences_only))
     recent = day - sessions.rows["day"].to_numpy() < RECENT
@@ -71,9 +76,9 @@ def summarise_register(events: Events, day: int) -> Summary:
     return Summary(events, columns, lists_everyone=sessions is events, note=note if absences_only else "")
 
 
-def _is_sparse(events: Events, state: np.ndarray) -> bool:
+def _is_sparse(events: Events) -> bool:
     listed = len(events.rows.drop_duplicates(["student", "day"]))
-    return listed < 0.5 * events.students * events.rows["day"].nunique() or not (state == PRESENT).any()
+    return listed < 0.5 * events.students * events.rows["day"].nunique()
 
 
 def _every_day(events: Events, present: np.ndarray, unlisted: float) -> tuple[Events, np.ndarray]:

@@ -102,6 +102,7 @@ class Term(Short):
         students, remarks = self.students[-1], list(years[-1].remarks)
         for events in ([each.events for each in summaries] for summaries in exports):
             coverage.check_students(events, excused)
+            coverage.check_classes(events[-1], left[-1])
             quiet = coverage.fell_silent(events, day, left[-1])
             remarks.append(quiet._replace(rows=quiet.rows[students]))
         for last in np.unique(seen[-1][left[-1]]).astype(int).tolist():

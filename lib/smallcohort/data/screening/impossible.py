@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.screening.kinds import CONDUCT, MARK
+from smallcohort.data.screening.rescaling import are_many, far_above
 from smallcohort.data.spelling import names_an_id
 from smallcohort.data.year import Remark, Year
 
@@ -73,6 +74,10 @@ def impossible(values: np.ndarray, top: float | np.ndarray, like: np.ndarray, ar
         wrong |= (values < 0) & ((rest < 0).mean() <= 0.02) & (middle > 1)
         beyond = unstated & (values > _end_of_scale(rest))
         wrong |= beyond & (2 * beyond.sum() <= np.isfinite(values).sum())  # more are on another scale
+    if are_marks and np.isfinite(like).sum() >= LEAST_MARKS:
+        odd = unstated & far_above(like, values) & ~wrong
+        if not are_many(odd) and 2 * odd.sum() <= np.isfinite(values).sum():
+            wrong |= odd & far_above(like, values, spreads=2)
     return wrong
 
 

@@ -12,7 +12,7 @@ from smallcohort.data.year import Year
 
 MARK, CONDUCT, CIRCUMSTANCE = KINDS
 SAMPLE_ROWS = 20_000
-FEW = 12  # whole numbers with no more values than this may be codes
+FEW = 6  # whole numbers with no more values than this may be codes
 # How closely a number under an unknown header must follow the outcome to pass for a mark, and one that may be a code.
 FOLLOWS, CODES_FOLLOW = 0.3, 0.5
 
@@ -38,7 +38,7 @@ _PRIVATE = _any_of(
     r"safeguarding|child (protection|in need)|cin|cp|social (worker|care|services)|vulnerable|benefits?|title i",
     r"eal|ell?|esl|lep|english (language )?learner|(home|first|native) language|mother tongue|first gen\w*",
     r"learning difficult\w+|accommodations|fee waiver|prison|single parent|language spoken|early help|ci c|pronouns",
-    r"sozialhilfe|förderbedarf|boursier|financial aid|postcode",
+    r"sozialhilfe|förderbedarf|boursier|financial aid|postcode|hospital|food ?bank|arrears|cpoms|phq|gad",
     r"asylum|visa|travell?er|roma|gypsy|tribal|veteran|military|service child\w*|marital|lgbt\w*",
 )
 _BACKGROUND = _any_of(
@@ -53,7 +53,8 @@ _CONDUCT = _any_of(
 )
 _WORK = _any_of(
     r"grades?(?! level)|marks?|scores?|tests?|exams?|quiz\w*|studies|essay|project|assignment|homework|hw|lab|task",
-    r"paper|check|problem set|coursework|assessment|exercise|mock|midterm|\w*gpa|average|notas?|note|klausur|prueba",
+    r"paper|check|problem set|coursework|practical|oral|assessment|exercise|mock|midterm|\w*gpa|average",
+    r"notas?|note|klausur|prueba",
 )
 _RESULT = _any_of(
     r"term|period|semester|unit|points|results?|[gpqt] ?\d+|ks ?\d|gcse|[pl]?sat[vm]?|act|[a-z]+score",
@@ -106,6 +107,20 @@ def withheld_columns(table: pd.DataFrame, kinds: dict[str, str], use: list[str])
     reasons = dict.fromkeys(circumstances if has_marks else (), "It is a circumstance, and there are marks to go by.")
     sensitive = [name for name in circumstances if is_sensitive(table[name])]
     return reasons | dict.fromkeys(sensitive, "It is headed as sensitive, so it is audited, and not used to predict.")
+
+
+def is_quotable(year: Year, roles: Roles, name: str) -> bool:
+    """Whether a value may stand beside a student's name: on request, or if the file says that it is work or conduct.
+
+    A number that merely follows the outcome may be an income or a code, whatever kind it was given.
+    """
+    if name in roles.use or year.kinds[name] == CIRCUMSTANCE:
+        return name in roles.use
+    if name in year.dated or name in year.headers.work or name in year.headers.maxima:
+        return True
+    header = " ".join(words(year.headers.titles.get(name, name)))
+    is_known = any(topics.search(header) for topics in (_WORK, _RESULT, _CONDUCT)) or header[-1:].isdigit()
+    return is_known and not any(topics.search(header) for topics in (_PROTECTED, _PRIVATE, _BACKGROUND))
 
 
 def _is_count(values: np.ndarray) -> bool:

@@ -19,6 +19,8 @@ NO_BETTER = "None: the model is no better than chance"
 NOT_SEEN = "Not seen lately, so this risk says little"
 USEFUL_AUC = 0.65  # an interval that reaches this has not ruled out a useful model
 
+COSTLY = 0.05  # of AUC
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Assessment:
@@ -152,6 +154,11 @@ class Assessment:
             found.append(
                 f"This year's values are very different from last year's in {', '.join(shifted[:5])}. "
                 "Check that both files record this in the same way."
+            )
+        if (cost := self.withholding_cost or 0) >= COSTLY:
+            found.append(
+                f"Leaving out circumstances costs {cost:.2f} of AUC: {some(self.years.withheld)}. If any of them is a "
+                "mark, name it with --use."
             )
         if self.trust.auc.value > 0.995:
             strongest = self.drivers["column"].iloc[0]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smallcohort.data.scales import nearest_marks, scale_of
-from smallcohort.data.screening.kinds import CIRCUMSTANCE
+from smallcohort.data.screening.kinds import CIRCUMSTANCE, is_quotable
 from smallcohort.warning.intake.years import Years
 
 COUNT = 3
@@ -16,7 +16,7 @@ LEAST_CONTRIBUTION = 0.01  # log-odds
 LEAST_ALIKE = 5  # past students, from whom a share at risk may be quoted
 LEAST_FOR_MEDIAN = 10
 IN_FAVOUR = "In their favour: "
-UNSPOKEN = "Circumstances, which are not quoted beside a name"
+UNSPOKEN = "Columns that may be private, and are not quoted beside a name"
 MOST_CODES = 50
 BAD_SIGN = re.compile("absen|missed|missing|fail|late\\b|not handed|since|suspen|detention", re.IGNORECASE)
 GOOD_SIGN = re.compile("grade|mark|score|quiz|test|exam|attend|present|homework|study", re.IGNORECASE)
@@ -30,7 +30,7 @@ def top_reasons(years: Years, contributions: np.ndarray, flagged: np.ndarray) ->
     sign = np.where(flagged | (contributions.sum(axis=1) > 0), 1, -1).astype(np.float32)
     pull = contributions * sign[:, None]
     pull[pull < LEAST_CONTRIBUTION] = 0
-    private = np.array([years.last.kinds[name] == CIRCUMSTANCE and name not in years.roles.use for name in years.past])
+    private = np.array([not is_quotable(years.last, years.roles, name) for name in years.past])
     unspoken = pull[:, private].max(axis=1, initial=0) > 0
     pull[:, private] = 0
     columns = {place: _Column(years, years.past.columns[place], sign) for place in np.flatnonzero(pull.any(axis=0))}

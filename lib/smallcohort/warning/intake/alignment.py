@@ -11,6 +11,7 @@ from smallcohort.data.reading.formats import cell_text
 from smallcohort.data.records.coverage import far_more
 from smallcohort.data.roles import Roles
 from smallcohort.data.scales import POINTS, as_points, on_scale, scale_of
+from smallcohort.data.screening.identifiers import class_column
 from smallcohort.data.screening.impossible import sound_maxima, without_impossible
 from smallcohort.data.screening.kinds import MARK
 from smallcohort.data.spelling import fold
@@ -77,7 +78,9 @@ def align(
     unfinished = any(
         kind == MARK and name not in pairs and name not in last.headers.left_out for name, kind in last.kinds.items()
     )
-    changed |= unlike_columns(past[judged], now, same_scale, unfinished)
+    by = class_column(this.table, roles.by)
+    classes = as_text(this.table[by]).to_numpy() if by else None
+    changed |= unlike_columns(past[judged], now, classes, same_scale, unfinished)
     past = past.drop(columns=list(changed))
     marks = [name for name in past if last.kinds[name] == MARK]
     unmarked = [each[marks].isna().all(axis=1).to_numpy() for each in (past, table)]

@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 
 from smallcohort.data.records.marks import HANDED_IN
 from smallcohort.data.screening.kinds import CONDUCT, MARK
-from smallcohort.data.screening.rescaling import other_scale
+from smallcohort.data.screening.rescaling import other_scale, unmarked
 from smallcohort.data.year import Year
 from smallcohort.errors import InputError
 
@@ -15,7 +15,9 @@ ENOUGH = 20  # students, to doubt what the files state
 APART = 0.3  # from an AUC of 0.5, with which a column tells the two years apart
 
 
-def unlike_columns(past: pd.DataFrame, this: Year, same_scale: set[str], unfinished: bool) -> dict[str, str]:
+def unlike_columns(
+    past: pd.DataFrame, this: Year, classes: np.ndarray | None, same_scale: set[str], unfinished: bool
+) -> dict[str, str]:
     """The reason for each, of the numeric columns of `past`. The files state that some are on the `same_scale`.
 
     In an `unfinished` year, of which some work is not yet set, a count is likely to be unfinished too.
@@ -23,6 +25,7 @@ def unlike_columns(past: pd.DataFrame, this: Year, same_scale: set[str], unfinis
     current, reasons, counts = this.table[past.columns], dict[str, str | None](), []
     moves = {}  # of the marks with no stated scale: the ratio of their averages, in logs
     for name, old, new in zip(past, past.to_numpy(float).T, current.to_numpy(float).T, strict=True):
+        marked_classes = classes[~np.isnan(new)] if classes is not None and this.kinds[name] == MARK else None
         old, new = old[~np.isnan(old)], new[~np.isnan(new)]
         if not len(new) or not len(old) or not np.ptp(old):
             continue
@@ -34,7 +37,8 @@ def unlike_columns(past: pd.DataFrame, this: Year, same_scale: set[str], unfinis
         elif this.kinds[name] == CONDUCT and old.min() >= 0 and np.median(old) < 0.7 * old.max():
             counts.append(name)
         else:
-            reasons[name] = _unset_as_zero(old, new) or (shrunk if name in same_scale else other_scale(old, new))
+            filler = unmarked(old, new, marked_classes)
+            reasons[name] = filler or (shrunk if name in same_scale else other_scale(old, new))
             if this.kinds[name] == MARK and name not in same_scale and min(old.mean(), new.mean()) > 0:
                 moves[name] = np.log(new.mean() / old.mean())
     for other in [name for name in moves if reasons[name]][:10]:  # in a small class, only some show a new scale
@@ -44,14 +48,6 @@ def unlike_columns(past: pd.DataFrame, this: Year, same_scale: set[str], unfinis
     then, now = [((each[marks] - past[marks].mean()) / past[marks].std()).mean(axis=1) for each in (past, current)]
     reasons |= {name: _other_period(past[name], current[name], then, now, unfinished) for name in counts}
     return {name: reason for name, reason in reasons.items() if reason} | _partly_filled(past, current)
-
-
-def _unset_as_zero(past: np.ndarray, current: np.ndarray) -> str | None:
-    """Some gradebooks write 0 for work that is not yet marked."""
-    usual, now = (np.count_nonzero(past == 0) + 1) / (len(past) + 2), np.mean(current == 0)
-    if now >= usual + 0.55 and len(current) >= 2 and usual ** (now * len(current)) < 1e-3:
-        return f"It is still zero for {'every student' if now == 1 else 'most students'} in this year's file."
-    return None
 
 
 def _other_period(past: pd.Series, current: pd.Series, then: pd.Series, now: pd.Series, unfinished: bool) -> str | None:

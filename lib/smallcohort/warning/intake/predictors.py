@@ -11,7 +11,7 @@ from smallcohort.data.intake import as_features, choose_columns, nominal_columns
 from smallcohort.data.outcome import Outcome
 from smallcohort.data.roles import Roles
 from smallcohort.data.screening.artefacts import artefact_reasons
-from smallcohort.data.screening.kinds import CIRCUMSTANCE, withheld_columns
+from smallcohort.data.screening.kinds import CIRCUMSTANCE, is_quotable, withheld_columns
 from smallcohort.data.screening.totals import running_totals
 from smallcohort.data.spelling import some
 from smallcohort.data.year import Year
@@ -84,10 +84,14 @@ def _cautions(last: Year, roles: Roles, used: pd.Index, changed: dict[str, str],
             "Marks in the students' table may have been given after the day of the list, and were left out. Under "
             f"[due] in the cohort file, add the day from which each is known (0 if before the term): {lines}."
         )
-    if private := [
-        last.label(name, roles) for name in used if last.kinds[name] == CIRCUMSTANCE and name not in roles.use
-    ]:
+    unquoted = {last.label(name, roles): last.kinds[name] for name in used if not is_quotable(last, roles, name)}
+    if private := [label for label, kind in unquoted.items() if kind == CIRCUMSTANCE]:
         cautions.append(f"With no marks to go by, these circumstances predict: {some(private, 40)}.")
+    if unknown := [label for label, kind in unquoted.items() if kind != CIRCUMSTANCE]:
+        cautions.append(
+            f"These columns predict, and are not quoted as their headers may mean something private: {some(unknown)}. "
+            "Name those that are school work with --use, and --ignore any that should not count."
+        )
     return cautions
 
 

@@ -9,7 +9,7 @@ from smallcohort.data.intake import settle
 from smallcohort.data.outcome import Outcome, read_outcome
 from smallcohort.data.roles import Roles
 from smallcohort.data.screening.identifiers import naming_columns
-from smallcohort.data.screening.kinds import CIRCUMSTANCE, is_protected, is_sensitive
+from smallcohort.data.screening.kinds import CIRCUMSTANCE, is_protected, is_quotable, is_sensitive
 from smallcohort.data.students import tell_apart
 from smallcohort.data.year import Remark, Year
 from smallcohort.errors import Unsuitable
@@ -105,7 +105,7 @@ def prepare(last: Year, this: Year | None, given: Roles) -> Years:
     if ranked_roll.one_risk:
         ranked = replace(ranked, remarks=[*ranked.remarks, Remark(SEVERAL_ROWS, ranked_roll.repeated)])
 
-    unnamed = [name for name in last.table if name not in chosen.past or last.kinds[name] == CIRCUMSTANCE]
+    unnamed = [name for name in last.table if name not in chosen.past or not is_quotable(last, roles, name)]
     remarks, about_students = account.remarks(ranked, ranked_roll, who.names, roles, unnamed)
     read = [last, chosen.now] if chosen.now else [last]
     files = account.account(read)
