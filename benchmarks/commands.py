@@ -18,13 +18,12 @@ def main() -> None:
     shutil.rmtree(FOLDER, ignore_errors=True)
     FOLDER.mkdir(parents=True)
 
-    public, first_ten = ("--out", FOLDER / "public"), [f"{number:02}" for number in range(1, 11)]
-    ten, rest = smallcohort("run", *first_ten, *public), smallcohort("run", "10", "11", "12", *public)
+    public = "--out", FOLDER / "public"
+    cold = smallcohort("run", *public)
     warm, demo = smallcohort("run", *public), smallcohort("run", "--demo", "--out", FOLDER / "demo")
     rows = [
-        Row("Notebooks 01 to 10, empty cache", ten.wall / 60, "min"),
-        Row("Then 11 and 12", rest.wall / 60, "min"),
-        Row("Peak memory of all processes", max(ten.peak_gb, rest.peak_gb), "GB"),
+        Row("make all, empty cache", cold.wall / 60, "min"),
+        Row("Peak memory of all processes", cold.peak_gb, "GB"),
         Row("make all, nothing changed", warm.wall / 60, "min"),
         Row("make demo", demo.wall / 60, "min"),
         Row("make figures", smallcohort("figures", *public).wall, "s"),

@@ -49,7 +49,7 @@ from smallcohort.studies.tiny import classifiers
 
 RANDOM = np.random.default_rng(0)
 # In a cold run, with the notebooks' default parameters.
-TRIALS, TRIALS_ON_UCI, TINY_STEPS = 30_000, 15_000, 27_000
+TRIALS, TRIALS_ON_UCI, TINY_STEPS, RESAMPLES = 30_000, 15_000, 27_000, 24_000
 SEARCHES_ON_UCI, SEARCHES_ELSEWHERE = 900, 350  # for each of the eight models
 ELSEWHERE = ["oulad", "bagrut", "auckland", "econmath", "star", "probation"]  # every fourth of notebook 11's cohorts
 
@@ -124,7 +124,7 @@ def scores() -> list[Row]:
 
     response = np.column_stack([1 - grid[0], grid[0]])
     return [
-        saving("A trial's scores", partial(risk_metrics, y, response), six_scores, TRIALS),
+        saving("Scores of a trial or resample", partial(risk_metrics, y, response), six_scores, TRIALS + RESAMPLES),
         saving(
             "A grid's AUCs from SciPy's ranks",
             partial(auc, y, grid),
