@@ -46,6 +46,8 @@ def test_format_1_opens_whole_and_survives_saving(cohort_from, tmp_path):
         (BASE + "passmark = 10", "Did you mean 'pass_mark'"),
         (BASE + 'earlier_grades = "Term 1 grade"', r"should be of type list\[str\]"),
         (BASE + 'ignore = ["Absence"]', "Did you mean 'Absences'"),
+        (BASE + 'from_marks = ["Absence"]', "Did you mean 'Absences'"),
+        (BASE + 'within = "Sexx"', "Did you mean 'Sex'"),
         (BASE + "bands = [12, 10]", "must rise"),
         (BASE + 'pass_mark = 10\nat_risk = ["F"]', "Keep one"),
         ('file = "marks.csv"', "needs the key 'outcome'"),

@@ -18,7 +18,7 @@ from smallcohort.data.records.term import marks_so_far
 from smallcohort.data.roles import Roles, cohort_path, read_roles
 from smallcohort.data.scales import as_points
 from smallcohort.data.screening.identifiers import naming_columns
-from smallcohort.data.spelling import find_column, match_column
+from smallcohort.data.spelling import match_column
 from smallcohort.data.students import student_keys, tell_apart
 from smallcohort.data.year import Year
 from smallcohort.errors import InputError, Unsuitable
@@ -49,12 +49,8 @@ class Cohort:
         """Read the table that `roles` names, relative to `folder`, and check the roles against it."""
         for key in (key for key in ("file", "outcome") if not getattr(roles, key)):
             raise InputError(f"The cohort file of {roles.name} needs the key {key!r}, above any [section].")
-        year = (
-            year
-            or open_term(roles if roles.private or roles.records else replace(roles, later=""), folder).on(roles.as_of)[
-                0
-            ]
-        )
+        needed = roles if roles.private or roles.records else replace(roles, later="")
+        year = year or open_term(needed, folder).on(roles.as_of)[0]
         if roles.records:
             roles = replace(roles, earlier_grades=[*roles.earlier_grades, *marks_so_far(year.table)])
         year, roles = settle(year, roles) if roles.private else (year, spelled_as_in(year, roles))
@@ -87,7 +83,7 @@ class Cohort:
     @property
     def within(self) -> pd.Series | None:
         """Each row's school or course, within which a ranking is scored."""
-        return as_text(self.rows[self._find(self.roles.within)]) if self.roles.within else self.units
+        return as_text(self.rows[self.roles.within]) if self.roles.within else self.units
 
     @property
     def for_warning(self) -> "Cohort":
@@ -194,7 +190,7 @@ class Cohort:
     @property
     def from_marks(self) -> list[str]:
         """The earlier grades, and the other features that derive from marks or tests."""
-        return list(dict.fromkeys([*self.earlier_grades, *self._used(map(self._find, self.roles.from_marks))]))
+        return list(dict.fromkeys([*self.earlier_grades, *self._used(self.roles.from_marks)]))
 
     @property
     def groups(self) -> dict[str, list[str]]:
@@ -243,9 +239,6 @@ class Cohort:
         """In words, the part named by `need` if the cohort does not have it."""
         value = getattr(self.roles if need in ("items", "transcript", "later", "records") else self, need)
         return None if isinstance(value, pd.Series) or value else NEEDS[need]
-
-    def _find(self, name: str) -> str:
-        return find_column(name, self.table.columns, self.name)
 
     def _used(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if name not in self.left_out]

@@ -6,7 +6,7 @@
 4. `choose_columns` says which columns no model may use, and why.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 import pandas as pd
@@ -128,31 +128,24 @@ def earlier_marks(year: Year, roles: Roles, at_risk: pd.Series) -> list[str]:
 
 def spelled_as_in(year: Year, roles: Roles) -> Roles:
     """The roles with each column spelled as the table spells it. A column that it lacks is refused."""
-    table = year.table
+    table, page = year.table, year.guessed_encoding
+    where = f"{year.name}, read as {page} for want of an --encoding," if page else year.name
 
     def find(name: str) -> str:
-        return year.find(name) or find_column(name, table.columns, year.name)
-
-    def present(names: Iterable[str]) -> list[str]:
-        return list(dict.fromkeys(map(find, names)))
+        return year.find(name) or find_column(name, table.columns, where)
 
     student, _, marks, *_ = year.long or ["", "", ""]
     outcome = roles.outcome and (final_item(year) if squeeze(roles.outcome) == squeeze(marks) else find(roles.outcome))
     if f"{outcome} (2)" in table:
         raise InputError(f"Two columns are headed {outcome!r}. Rename the one that is not the outcome.")
-    lists = ("earlier_grades", "audit", "use", "nominal", "unchanged", "ignore")
-    changes: dict = {key: present(getattr(roles, key)) for key in lists}
-    for key in ("labels", "kinds", "due"):
-        changes[key] = {find(name): value for name, value in getattr(roles, key).items()}
     return replace(
-        roles,
+        roles.respelled(find),
         outcome=outcome,
         id=find(roles.id) if roles.id else student,
         course=roles.course and find(roles.course),
         unit=roles.unit and find(roles.unit),
+        within=roles.within and find(roles.within),
         names=list(match_columns(roles.names, table.columns).values()),  # last year's table need not have them
-        groups={group: present(names) for group, names in roles.groups.items()},
-        **changes,
     )
 
 

@@ -1,6 +1,7 @@
 """The cohort file: a short TOML file that gives a table's columns their roles."""
 
 import tomllib
+from collections.abc import Callable
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from datetime import date
 from pathlib import Path
@@ -133,6 +134,18 @@ class Roles:
         """The roles for making a list, which ignores what comes too late and only audits what is protected."""
         ignore, audit = dict.fromkeys([*self.ignore, *self.too_late]), dict.fromkeys([*self.audit, *self.protected])
         return replace(self, ignore=list(ignore), audit=list(audit))
+
+    def respelled(self, find: Callable[[str], str | None]) -> Self:
+        """With the columns in its lists and sections as `find` spells them, less those for which it has None."""
+
+        def found(names: list[str]) -> list[str]:
+            return list(dict.fromkeys(filter(None, map(find, names))))
+
+        lists = "earlier_grades", "from_marks", "audit", "use", "nominal", "unchanged", "ignore"
+        changes: dict[str, Any] = {key: found(getattr(self, key)) for key in lists}
+        for key in ("labels", "kinds", "due"):
+            changes[key] = {column: value for name, value in getattr(self, key).items() if (column := find(name))}
+        return replace(self, groups={group: found(names) for group, names in self.groups.items()}, **changes)
 
     @property
     def first_year(self) -> bool:

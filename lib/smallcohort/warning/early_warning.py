@@ -160,19 +160,10 @@ class EarlyWarning:
         return Report(Assessment(years, self.forecast(years), self.capacity, weeks))
 
     def _by_marks(self, this: Year, cautions: list[str]) -> Report:
-        roles = _present(self._roles, this) if cautions else self._roles  # those of a small past name its columns too
+        roles = self._roles.respelled(this.find) if cautions else self._roles  # they may name a small past's columns
         name = roles.name or Path(this.file).stem
         roles = replace(roles, name=name, file="", older_files=[], later=this.file, encoding=this.encoding)
         return Report(RuleList(prepare_first(this, roles, cautions), self.capacity))
-
-
-def _present(roles: Roles, year: Year) -> Roles:
-    """Without the columns that this year lacks."""
-    lists = ("earlier_grades", "audit", "use", "nominal", "unchanged", "ignore")
-    changes: dict[str, Any] = {key: list(filter(year.find, getattr(roles, key))) for key in lists}
-    for key in ("labels", "kinds", "due"):
-        changes[key] = {name: value for name, value in getattr(roles, key).items() if year.find(name)}
-    return replace(roles, groups={}, **changes)
 
 
 def _listed(names: Any) -> list[Any]:
