@@ -351,9 +351,12 @@ def test_the_short_cut_for_plain_words_reads_them_as_the_long_way_does(cells):
 @pytest.mark.parametrize(
     ("header", "encoding"), [("Schüler", "cp1252"), ("Durée", "cp1252"), ("Avaliação", "cp1252"), ("Оценка", "cp1251")]
 )
-def test_one_word_among_many_figures_keeps_its_letters(read, header, encoding):
+def test_a_code_page_can_be_named_and_a_guess_is_told(read, header, encoding):
     rows = "".join(f"{50_000 + row};{row % 20},5\n" for row in range(300))
-    assert list(read(f"ID;{header}\n{rows}".encode(encoding))) == ["ID", header]
+    content = f"ID;{header}\n{rows}".encode(encoding)
+    assert list(read(content, encoding=encoding)) == ["ID", header]
+    guessed = read(content)
+    assert list(guessed)[1] == header.encode(encoding).decode(guessed.attrs["guessed_encoding"])
 
 
 def test_a_quotation_that_is_open_at_the_end_swallows_no_last_row(read):

@@ -156,3 +156,12 @@ def test_a_folder_with_tracked_files_is_refused(tmp_path):
     with pytest.raises(InputError, match="git tracks files"):
         command.assess(tmp_path / "marks.csv", **OPTIONS, out=tmp_path)
     assert list(contents(tmp_path)) == ["marks.csv"]
+
+
+def test_a_header_that_a_guessed_code_page_garbles_is_refused_with_that_cause(tmp_path, capfd):
+    rows = "".join(f"{row * 7 % 17};{row * 3 % 20}\n" for row in range(60))
+    (tmp_path / "past.csv").write_bytes(f"Test;Ocena końcowa\n{rows}".encode("cp1250"))
+    words = ["assess", str(tmp_path / "past.csv"), "--outcome", "Ocena końcowa", "--pass-mark", "10"]
+    assert main([*words, "--out", str(tmp_path / "out")]) == 2
+    assert "for want of an --encoding" in capfd.readouterr().err
+    assert main([*words, "--encoding", "cp1250", "--out", str(tmp_path / "out")]) == 0

@@ -32,7 +32,7 @@ MAX_CELLS = 50_000_000
 
 PARQUET, WORKBOOK = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how such files begin
 SEPARATORS = "\t;|,"  # in order of preference: a comma may also be a decimal mark
-UNICODE = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
+ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251"
 SAMPLE_ROWS = 200
 THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 UNCLOSED = 'row {} opens a quotation mark (") that is not closed, which swallows the rows below. Remove it.'
@@ -150,9 +150,7 @@ def _main_sheet(sheets: list[CalamineSheet]) -> CalamineSheet:
 
 def decode(content: bytes, named: str | None) -> tuple[str, str]:
     """The text, and its code page if that was a guess."""
-    # Among so many digits chardet takes Schüler for Cyrillic, which shows itself by whole words of high bytes.
-    likely = [*UNICODE, "cp1251" if re.search(rb"[\xc0-\xff]{4}", content[:1_000_000]) else "cp1252"]
-    encoding = named or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=likely)["encoding"]
+    encoding = named or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
     try:
         text = content.decode(encoding or "")
     except (LookupError, UnicodeDecodeError) as error:
