@@ -18,6 +18,7 @@ from smallcohort.data.roles import Roles, as_toml
 
 FEATURES = 34
 SIZES = 400, 350_000
+ROUNDS = 9  # of the short run, whose median ratio counts
 PROGRAM = Path(sys.executable).with_name("smallcohort")
 
 
@@ -39,9 +40,11 @@ def measure(size: int, folder: Path) -> list[Row]:
     words = [PROGRAM, "assess", past, "--current", current, *options, "--out", folder / "report"]
     cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / "compiled")}
     first = [run_command(words, env=cache).wall] if size == SIZES[0] else []
-    shutil.rmtree(folder / "report", ignore_errors=True)
-    usage = run_command(words)
-    imports = run_command([sys.executable, "-c", "import pandas, sklearn.ensemble"]).wall
+    runs = []
+    for _ in range(ROUNDS if size == SIZES[0] else 1):
+        shutil.rmtree(folder / "report", ignore_errors=True)
+        runs.append((run_command(words), run_command([sys.executable, "-c", "import pandas, sklearn.ensemble"]).wall))
+    usage, imports = sorted(runs, key=lambda pair: pair[0].wall / pair[1])[len(runs) // 2]
     reading = cpu_seconds(lambda: read_table(past))
     students = f"{size:,} simulated students in each year"
     return [
@@ -91,12 +94,37 @@ def dated(folder: Path, students: int = 12_500, each: int = 200) -> list[Row]:
     return [Row(f"{name}: time", usage.wall, "s"), Row(f"{name}: peak memory", usage.peak_gb, "GB")]
 
 
+def other_uses(folder: Path, size: int) -> list[Row]:
+    """A first year, several years, several courses, class pages and the review, each on `size` rows a year."""
+    for year in range(3):
+        table = school.students(size=size, seed=year).assign(Class=np.arange(size) % min(size // 25, 500))
+        table.to_csv(folder / f"{year}.csv", index=False)
+        enrolled = {"Student ID": np.arange(size) // 5, "Course": np.arange(size) % 5}
+        table.assign(**enrolled).to_csv(folder / f"courses-{year}.csv", index=False)
+    rule = ["--outcome", "Final grade", "--pass-mark", 10, "--id", "Student ID"]
+    uses = {
+        "a first year": ["--current", "2.csv"],
+        "two past years": ["0.csv", "1.csv", "--current", "2.csv"],
+        "five courses": ["courses-0.csv", "--current", "courses-1.csv", "--course", "Course"],
+        "class pages": ["1.csv", "--current", "2.csv", "--by", "Class"],
+    }
+    commands = {f"assess, {use}": ["assess", *words, *rule, "--out", use] for use, words in uses.items()}
+    commands["review"] = ["review", "class pages", "--outcomes", "2.csv"]
+    return [
+        Row(f"{name}, {size:,} simulated rows a year: time", run_command([PROGRAM, *words], cwd=folder).wall, "s")
+        for name, words in commands.items()
+    ]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         rows = [wide(Path(folder)), *dated(Path(folder))]
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             rows += measure(size, Path(folder))
+    for size in 400, 50_000:
+        with tempfile.TemporaryDirectory() as folder:
+            rows += other_uses(Path(folder), size)
     report("assess", rows)
 
 

@@ -66,7 +66,7 @@ def review(
     title = "Review of the early-warning lists" + " (simulated data)" * roles.simulated
     files = {
         "review.json": f"{json.dumps(found, indent=2, ensure_ascii=False)}\n".encode(),
-        "review.html": fill("review.html", title=title, found=found).encode(),
+        "review.html": fill("review.html", title=title, found=found),
     }
     make_private(folder)
     with locked(folder):

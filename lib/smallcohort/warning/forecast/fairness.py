@@ -13,7 +13,7 @@ from smallcohort.warning.intake.years import Years
 
 MOST_GROUPS = 12
 FEWEST_SHOWN = 10
-MOST_FOR_COST = 3000  # students
+MOST_FOR_COST = 3000  # rows
 LEVEL = 0.05  # the chance of any warning where no group is served worse
 SHUFFLES = 9999
 

@@ -120,7 +120,7 @@ class RuleList(Listing):
         """What the list rests on, and what such lists achieved."""
         record, marks = rule.record(), list(map(self.years.label, self.years.marks))
         return (
-            f"It goes by {some(marks[:-1])}{' and, above all, ' * (len(marks) > 1)}{marks[-1]}. With no past year to "
+            f"It goes by {some(marks, 20)}. The latest, {marks[-1]}, counts most. With no past year to "
             f"learn from it gives no risks. In {len(record)} public sources, flagging {record['flagged'].mean():.0%} "
             f"in this way reached {record['reached'].median():.0%} of those at risk, at the median."
         )

@@ -1,8 +1,9 @@
 """Risks from models that never saw the student: by cross-validation for last year, and one full fit for this year."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -108,7 +109,7 @@ def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
 
     known = _Past(_canonical(years.past), _target(years), years.outcome.pass_mark, years.students, years.marks, seed)
     forward = _forward(years)
-    with threadpool_limits(1), ThreadPoolExecutor(WORKERS) as pool:
+    with _workers() as pool:
         if years.current is not None:
             this_year = pool.submit(known.ahead, years.current)
             past = known.held_out(splits, None, pool.map)
@@ -129,6 +130,12 @@ def forecast(years: Years, repeats: int = 2, seed: int = 0) -> Forecast:
     return Forecast(past, ranked, fold, repeats, single_column, trial)
 
 
+@contextmanager
+def _workers() -> Iterator[ThreadPoolExecutor]:
+    with threadpool_limits(1), ThreadPoolExecutor(WORKERS) as pool:
+        yield pool
+
+
 def _forward(years: Years) -> Split | None:
     """From the earlier years to the latest, if there are several and each side has enough students of both kinds."""
     latest, at_risk = years.last.periods == len(years.last.earlier), years.outcome.at_risk.to_numpy()
@@ -137,18 +144,19 @@ def _forward(years: Years) -> Split | None:
 
 
 def some_students(years: Years, most: int) -> np.ndarray:
-    """The past rows of up to about `most` students, with enough of both kinds."""
+    """Up to about `most` past rows: all those of some students, with enough of both kinds."""
     at_risk, drawn = years.outcome.at_risk.to_numpy(), np.random.default_rng(0).permutation(years.students.max() + 1)
     order = drawn[years.students]
     least = [np.unique(order[side])[:30][-1] for side in (at_risk, ~at_risk)]
-    return np.flatnonzero((order < most) | (order <= np.where(at_risk, *least)))
+    return np.flatnonzero((order < most * len(drawn) / len(order)) | (order <= np.where(at_risk, *least)))
 
 
 def quick_auc(years: Years, features: pd.DataFrame, marks: list[str], rows: np.ndarray, k: int = FOLDS) -> float:
     """The AUC from one cross-validation of other `features` for some past `rows`."""
     at_risk, students = years.outcome.at_risk.to_numpy()[rows], student_codes(years.students[rows])
     known = _Past(_canonical(features), _target(years)[rows], years.outcome.pass_mark, students, marks)
-    return float(auc(at_risk, known.held_out(_splits(at_risk, students, k, 1, 0)).risk))
+    with _workers() as pool:
+        return float(auc(at_risk, known.held_out(_splits(at_risk, students, k, 1, 0), None, pool.map).risk))
 
 
 def _target(years: Years) -> np.ndarray:

@@ -14,12 +14,12 @@ from smallcohort.evaluation.metrics import auc
 from smallcohort.warning.forecast.risks import quick_auc, some_students
 from smallcohort.warning.intake.years import Years
 
-MOST_POINTS, MOST_STUDENTS, FOLDS = 7, 1000, 3
+MOST_POINTS, MOST_ROWS, FOLDS = 7, 1000, 3
 
 
 def by_week(term: Term, years: Years) -> pd.DataFrame:
     """For some weeks of last year: the cross-validated AUC of the `model`, and that of the `marks` so far alone."""
-    rows, last, roles, now = some_students(years, MOST_STUDENTS), years.last, years.roles, years.last.day or 0
+    rows, last, roles, now = some_students(years, MOST_ROWS), years.last, years.roles, years.last.day or 0
     # The columns of the list, and those that only the day or their kind keeps from it.
     undated = [name for name in last.kinds if name not in last.dated and (name in years.kinds or name in roles.due)]
     roster = replace(last, table=last.table[undated], dated=[], summaries=[]).take(rows)

@@ -19,10 +19,10 @@ from smallcohort.warning.forecast.assessment import Assessment
 from smallcohort.warning.forecast.listing import Listing
 from smallcohort.warning.forecast.ranges import LEVEL
 from smallcohort.warning.intake.cohort_file import worked_out_roles
-from smallcohort.warning.report.page import class_pages, render
+from smallcohort.warning.report.page import REPORT, pages
 
 # The CSV comes first: if a spreadsheet program holds it open, nothing else has been replaced yet.
-FILES = ("risk.csv", history.FILE, "cohort.toml", SUMMARY, "report.html")
+FILES = ("risk.csv", history.FILE, "cohort.toml", SUMMARY)
 FOR_REVIEW = "outcome", "pass_mark", "at_risk", "id", "simulated"
 
 
@@ -68,10 +68,8 @@ class Report:
                 _for_excel(lists),
                 as_toml(worked_out_roles(self.found.years)).encode(),
                 f"{json.dumps(self.summary, indent=2, ensure_ascii=False)}\n".encode(),
-                render(self.found, changes, history.classes_of(lists)).encode(),
             )
-            pages = class_pages(self.found, changes, history.classes_of(lists))
-            files = dict(zip(FILES, contents, strict=True)) | pages
+            files = dict(zip(FILES, contents, strict=True)) | pages(self.found, changes, history.classes_of(lists))
             wanted = {name: text for name, text in files.items() if not keep or folder / name != keep.resolve()}
             # Without a history, the files that are here may be all that is left of an earlier list.
             return replace_keeping_edits(folder, wanted, keep_all=not (folder / history.FILE).exists())
@@ -84,7 +82,7 @@ def _for_excel(table: pd.DataFrame) -> bytes:
 
 def ready_folder(folder: Path, inputs: list[str]) -> None:
     """Make a folder for a report, unless that would overwrite an input or put students' data where git tracks files."""
-    replaced = [folder / name for name in (*FILES, ".gitignore", ".cache") if (folder / name).exists()]
+    replaced = [folder / name for name in (*FILES, REPORT, ".gitignore", ".cache") if (folder / name).exists()]
     for path in (Path(name).resolve() for name in inputs if Path(name).is_file()):
         if any(target.samefile(place) for target in replaced for place in (path, *path.parents)):
             raise InputError(f"The report would overwrite the input {path}. Choose another --out.")

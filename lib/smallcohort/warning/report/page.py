@@ -7,6 +7,7 @@ from functools import cache
 from hashlib import sha256
 from itertools import chain, count
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import jinja2
@@ -23,7 +24,7 @@ from smallcohort.warning.forecast.ranges import LEVEL
 from smallcohort.warning.forecast.risks import MOST_COLUMNS
 from smallcohort.warning.intake.roll import POSITION
 
-TEMPLATES, CLASSES = Path(__file__).parent / "templates", "classes"
+TEMPLATES, REPORT, CLASSES = Path(__file__).parent / "templates", "report.html", "classes"
 MOST_LISTED = 5000
 MOST_DRIVERS = 8
 MOST_RISERS, LEAST_RISE = 5, 0.05
@@ -31,10 +32,20 @@ LITTLE_RISK, HIGH_RISK = 0.1, 0.5
 STRENGTHS = {0.9: "very well", 0.8: "well", 0.7: "fairly well", 0.0: "only roughly"}  # by least AUC
 
 
-def render(found: Listing, changes: Changes | None = None, earlier: Sequence[str] = ()) -> str:
-    """`earlier` are the folder's classes so far, as for `class_pages`."""
-    years, students, files = found.years, _students(found, changes), _class_files(found, earlier)
-    figures = _figures(found, students)
+def pages(found: Listing, changes: Changes | None, earlier: Sequence[str]) -> dict[str, bytes | None]:
+    """By file name: the report, and with `by` each class's page, or None for one of the `earlier` that is gone."""
+    everyone, files = _students(found, changes), _class_files(found, earlier)
+    written: dict[str, bytes | None] = {REPORT: _report(found, changes, everyone, files)}
+    written |= dict.fromkeys(files.values())
+    by_course = everyone.groupby("student")["group"].nunique().max() > 1
+    for name, students in everyone.groupby("group") if files else ():
+        own = _shared(found, changes, _one_course(students) if by_course else students)
+        written[files[fold(str(name))]] = fill("class.html", **own, name=name, by_course=by_course, gone=None)
+    return written
+
+
+def _report(found: Listing, changes: Changes | None, students: pd.DataFrame, files: dict[str, str]) -> bytes:
+    years, figures = found.years, _figures(found, students)
     values = _shared(found, changes, students) | {
         "figures": figures.head(MOST_LISTED).to_dict("list"),
         "issued": figures.iloc[found.places - 1].to_dict(),
@@ -61,20 +72,6 @@ def render(found: Listing, changes: Changes | None = None, earlier: Sequence[str
     )
 
 
-def class_pages(found: Listing, changes: Changes | None, earlier: Sequence[str]) -> dict[str, bytes | None]:
-    """With `by`, by file name: each class's page, given only its own students, and None for a class that is gone."""
-    if not (files := _class_files(found, earlier)):
-        return {}
-    pages: dict[str, bytes | None] = dict.fromkeys(files.values())
-    everyone = _students(found, changes)
-    by_course = everyone.groupby("student")["group"].nunique().max() > 1
-    for name, students in everyone.groupby("group"):
-        own = _one_course(students) if by_course else students
-        page = fill("class.html", **_shared(found, changes, own), name=name, by_course=by_course, gone=None)
-        pages[files[fold(str(name))]] = page.encode()
-    return pages
-
-
 def _one_course(students: pd.DataFrame) -> pd.DataFrame:
     """Ranked within the course, and without the figures that the students' other courses have a part in."""
     own = students.sort_values("priority", ascending=False, kind="stable")
@@ -94,15 +91,15 @@ def _class_files(found: Listing, earlier: Sequence[str]) -> dict[str, str]:
     return files
 
 
-def fill(template: str, **values: Any) -> str:
-    return re.sub(r"\n\s*\n", "\n", _templates().get_template(template).render(**values)).lstrip()
+def fill(template: str, **values: Any) -> bytes:
+    return re.sub(r"\n\s*\n", "\n", _templates().get_template(template).render(**values)).lstrip().encode()
 
 
 @cache
 def _templates() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(TEMPLATES)
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    templates.filters |= {"percent": _percent, "number": _number, "records": lambda table: table.to_dict("records")}
+    templates.filters |= {"percent": _percent, "number": _number, "records": _records}
     # A page may run this one script, which is the same in every report and holds no data.
     script = re.sub(r"\n\s*\n", "\n", (TEMPLATES / "list.js").read_text("utf-8"))
     templates.globals |= {"script": Markup(script), "script_hash": b64encode(sha256(script.encode()).digest()).decode()}
@@ -170,6 +167,12 @@ def _shared(found: Listing, changes: Changes | None, students: pd.DataFrame) -> 
         ),
         "risers": once[once["rise"] >= LEAST_RISE].nlargest(MOST_RISERS, "rise"),
     }
+
+
+def _records(table: pd.DataFrame) -> list[SimpleNamespace]:
+    """Jinja finds an attribute several times sooner than a key."""
+    names = list(table)
+    return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in table.to_numpy(object)]
 
 
 def _source(reference: str) -> str:
