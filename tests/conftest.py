@@ -19,6 +19,6 @@ def one_core():
 @pytest.fixture(scope="session")
 def public_data():
     """Skips the test unless every public file is at hand. Tests never download."""
-    absent = [name for origin in sources.ORIGINS for name in origin.checksums if sources.local_copy(name) is None]
+    absent = [name for name in sources.FILES if sources.local_copy(name) is None]
     if absent:
         pytest.skip(f"needs the public data in data/raw/ or $SMALLCOHORT_DATA ({absent[0]} is absent)")

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from smallcohort.data import sources
-from smallcohort.data.sources import Origin, public_file, public_files
+from smallcohort.data.sources import public_file, public_files
 from smallcohort.errors import InputError
 
 CONTENT = b"a;b\n1;2\n"
@@ -42,10 +42,10 @@ def origin(tmp_path, monkeypatch):
     monkeypatch.delenv("SMALLCOHORT_DATA", raising=False)
     monkeypatch.setattr(sources, "raw_folder", lambda: tmp_path / "raw")
 
-    def serve(body, length=None, status=200, **options):
+    def serve(body, length=None, status=200):
         served.update(body=body, length=length or len(body), status=status)
         url = f"http://127.0.0.1:{server.server_port}/marks.csv"
-        monkeypatch.setattr(sources, "ORIGINS", [Origin(url, {"marks.csv": sha256(CONTENT).hexdigest()}, **options)])
+        monkeypatch.setattr(sources, "FILES", {"marks.csv": {"url": url, "sha256": sha256(CONTENT).hexdigest()}})
         return url
 
     yield serve
@@ -54,20 +54,17 @@ def origin(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("body", "options"),
+    "body",
     [
-        (CONTENT, {"archives": 0}),
-        (zipped({"folder/marks.csv": CONTENT, "other.csv": b"x"}), {}),
-        (zipped({"DATA (1).csv": CONTENT}), {"stored_as": {"marks.csv": "DATA (1).csv"}}),
-        (
-            zipped({"new.zip": zipped({"marks.csv": CONTENT}), ".new.zip_old": zipped({"marks.csv": b"old"})}),
-            {"archives": 2},
-        ),
+        CONTENT,
+        zipped({"other.csv": b"x", "folder/marks.csv": CONTENT}),
+        zipped({"DATA (1).csv": CONTENT}),
+        zipped({".new.zip_old": zipped({"marks.csv": b"old"}), "new.zip": zipped({"marks.csv": CONTENT})}),
     ],
     ids=["plain", "zip", "renamed", "nested"],
 )
-def test_downloads_and_unpacks_once(origin, body, options):
-    origin(body, **options)
+def test_downloads_and_unpacks_once(origin, body):
+    origin(body)
     assert public_file("marks.csv").read_bytes() == CONTENT
     origin(b"", status=500)
     assert public_file("marks.csv").read_bytes() == CONTENT
@@ -92,6 +89,12 @@ def test_a_bad_download_is_refused_by_name_and_leaves_nothing(origin, tmp_path, 
     assert not (tmp_path / "raw").exists()
 
 
+def test_a_file_that_is_itself_an_archive_is_kept_whole(origin):
+    origin(archive := zipped({"marks.csv": CONTENT}))
+    sources.FILES["marks.csv"]["sha256"] = sha256(archive).hexdigest()
+    assert public_file("marks.csv").read_bytes() == archive
+
+
 def test_the_mirror_is_used_and_checked(origin, tmp_path, monkeypatch):
     origin(b"", status=500)
     monkeypatch.setenv("SMALLCOHORT_DATA", str(tmp_path))
@@ -103,9 +106,9 @@ def test_the_mirror_is_used_and_checked(origin, tmp_path, monkeypatch):
 
 
 def test_a_download_is_tried_twice_and_a_dead_proxy_is_named(origin, monkeypatch):
-    origin(CONTENT, archives=0)
+    origin(CONTENT)
     tries, real = [], sources._try_download
-    monkeypatch.setattr(sources, "_try_download", lambda each: real(each) if tries else tries.append(1) or "dropped")
+    monkeypatch.setattr(sources, "_try_download", lambda *each: real(*each) if tries else tries.append(1) or "dropped")
     assert public_file("marks.csv").read_bytes() == CONTENT
     public_file("marks.csv").unlink()
     with socket.socket() as closed:  # bound and not listening, so that it refuses

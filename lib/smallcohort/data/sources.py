@@ -5,11 +5,10 @@ import io
 import os
 import tempfile
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from hashlib import sha256
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from smallcohort.errors import InputError, Unavailable, suggestion
 from smallcohort.paths import INSTALLED, PROJECT, write_atomically
@@ -23,63 +22,9 @@ _FAULTS = {  # by the class of the error that requests raises
     "ReadTimeout": "the server stopped answering",
 }
 
-
-@dataclass(frozen=True)
-class Origin:
-    """An address and the files that come from it. Files are pinned, not archives, which hosts rebuild."""
-
-    url: str
-    checksums: dict[str, str]
-    archives: int = 1  # how many zip archives lie around the files
-    stored_as: dict[str, str] = field(default_factory=dict)  # names inside the archive, where they differ
-
-
-_UCI = "https://archive.ics.uci.edu/static/public"
-_KAGGLE = "https://www.kaggle.com/api/v1/datasets/download"
-_CRAN = "https://raw.githubusercontent.com/cran/ShinyItemAnalysis/e03638b453fae5ce3c909a22ea63d0b17587fd5f"
-ORIGINS = [
-    Origin(
-        f"{_UCI}/320/student+performance.zip",
-        {
-            "student-mat.csv": "e47f9ee225e1ee6e69b7564e6dac7123e80b8486677fe111f351964cef5dec80",
-            "student-por.csv": "a7594a11d7771c0efe1a740824e0e833da9c4cad07c39a9766a874575563fb3f",
-        },
-        archives=2,
-    ),
-    Origin(
-        f"{_UCI}/856/higher+education+students+performance+evaluation.zip",
-        {"higher-education.csv": "d5905d231bedd7e4cdcf708fab55fc65b79dfe12012e846eccad3e88b5ecb019"},
-        stored_as={"higher-education.csv": "DATA (1).csv"},
-    ),
-    Origin(
-        f"{_KAGGLE}/nikhil7280/student-performance-multiple-linear-regression",
-        {"Student_Performance.csv": "93793b00d9026d0b4907df0ca9f88b3696747c7496679d35833bb0fbf9fb57cf"},
-    ),
-    Origin(
-        f"{_KAGGLE}/lainguyn123/student-performance-factors",
-        {"StudentPerformanceFactors.csv": "e8df8c4148ef83fb295ca1c092f2c6ee15272c0a8e3018b769a788ab50e96e97"},
-    ),
-    Origin(
-        "https://ndownloader.figshare.com/files/8606371",
-        {
-            "assessments.csv": "8cc738fb88ad760571d6f2a23059bfee0ffcae3bcd830514c9cbd5c6d5a046f1",
-            "courses.csv": "4f16eee7454b15e109b0a21a0e43be820e6846ed6f9301bb7feb5ab5ad737a75",
-            "studentAssessment.csv": "fd5320786328d05af841ee7dd4b5871b9dada3b9fe9d6a3642b2f42635510a6e",
-            "studentInfo.csv": "7e6f3e474a5eee00639d2a414a6c7e928745823c2d2c2563ca1780145f99b0d6",
-            "studentRegistration.csv": "0d32676285372aaf2e7a80304e5b274b4fba24313e2ca4c04317225e1ec90170",
-        },
-    ),
-    Origin(
-        f"{_CRAN}/data/LearningToLearn.rda",
-        {"LearningToLearn.rda": "b63bcb1ece4278035821a6084342493909296947114337e3d61d6792a8edbba0"},
-        archives=0,
-    ),
-]
+# Each file's `url` and `sha256`. Files are pinned, and not the archives that they come in, which hosts rebuild.
 with (PROJECT / "data" / "school_files.csv").open(encoding="utf-8", newline="") as _listed:
-    ORIGINS += [
-        Origin(row["url"], {row["file"]: row["sha256"]}, 0, {row["file"]: PurePosixPath(row["url"]).name})
-        for row in csv.DictReader(_listed)
-    ]
+    FILES = {row["file"]: row for row in csv.DictReader(_listed)}
 
 
 def raw_folder() -> Path:
@@ -99,8 +44,7 @@ def public_file(name: str) -> Path:
 def public_files(names: Iterable[str]) -> dict[str, Path]:
     """Checked local copies, downloading what is absent. One error names every file that cannot be had."""
     found = {name: local_copy(name) for name in names}
-    absent = {name for name, path in found.items() if path is None}
-    origins = [origin for origin in ORIGINS if absent & origin.checksums.keys()]
+    origins = dict.fromkeys(FILES[name]["url"] for name, path in found.items() if path is None)
     with ThreadPoolExecutor(8) as pool:
         failures = [failure for failure in pool.map(_download, origins) if failure]
     if failures:
@@ -124,54 +68,55 @@ def out_of_reach(names: Iterable[str]) -> tuple[set[str], str]:
 
 def local_copy(name: str) -> Path | None:
     """The file in `data/raw/` or else in `$SMALLCOHORT_DATA`, or None. A copy with other content is refused."""
-    checksums = {file: checksum for origin in ORIGINS for file, checksum in origin.checksums.items()}
-    if name not in checksums:
-        raise InputError(f"There is no public file {name!r}. {suggestion(name, checksums)}")
+    if name not in FILES:
+        raise InputError(f"There is no public file {name!r}. {suggestion(name, FILES)}")
     mirror = os.environ.get("SMALLCOHORT_DATA")
     for path in [raw_folder() / name, *([Path(mirror) / name] if mirror else [])]:
         if path.is_file():
-            if sha256(path.read_bytes()).hexdigest() != checksums[name]:
+            if sha256(path.read_bytes()).hexdigest() != FILES[name]["sha256"]:
                 raise InputError(f"{path} has the wrong checksum: it is changed or incomplete. Delete or replace it.")
             return path
     return None
 
 
-def _download(origin: Origin) -> str | None:
-    """Store an origin's files, all or none, and return what went wrong, if anything, on a second try too."""
+def _download(url: str) -> str | None:
+    """Store an address's files, all or none, and return what went wrong, if anything, on a second try too."""
+    names = {file["sha256"]: name for name, file in FILES.items() if file["url"] == url}
     for _ in range(2):
-        if (fault := _try_download(origin)) is None:
+        if (fault := _try_download(url, names)) is None:
             return None
-    return f"  {', '.join(origin.checksums)}\n    from {origin.url}\n    {fault}"
+    return f"  {', '.join(names.values())}\n    from {url}\n    {fault}"
 
 
-def _try_download(origin: Origin) -> str | None:
+def _try_download(url: str, names: dict[str, str]) -> str | None:
+    """`names` are by checksum, which finds a file whatever its archive calls it."""
     import pooch
 
+    found = {}
     try:
         with tempfile.TemporaryFile() as download:
-            pooch.HTTPDownloader(timeout=TIMEOUT, chunk_size=1 << 16)(origin.url, download, None)
+            pooch.HTTPDownloader(timeout=TIMEOUT, chunk_size=1 << 16)(url, download, None)
             download.seek(0)
-            members = _unpack(PurePosixPath(origin.url).name, download.read(), origin.archives)
+            for content in _unpacked(download.read()):
+                if name := names.get(sha256(content).hexdigest()):
+                    found[name] = content
+                if len(found) == len(names):
+                    break
     except (OSError, zipfile.BadZipFile) as error:
         if (response := getattr(error, "response", None)) is not None:
             return f"the download failed with status {response.status_code} ({response.reason})"
         return _FAULTS.get(type(error).__name__, "the download was cut short, or is not the expected archive")
-    contents = {name: members.get(origin.stored_as.get(name, name), b"") for name in origin.checksums}
-    if wrong := [name for name, content in contents.items() if sha256(content).hexdigest() != origin.checksums[name]]:
+    if wrong := [name for name in names.values() if name not in found]:
         return f"wrong checksum for {', '.join(wrong)}: the origin has changed, or a proxy sent a page of its own"
-    for name, content in contents.items():
+    for name, content in found.items():
         write_atomically(raw_folder() / name, content)
     return None
 
 
-def _unpack(name: str, content: bytes, archives: int) -> dict[str, bytes]:
-    """The files inside `archives` nested zip archives, by base name."""
-    if archives == 0:
-        return {name: content}
-    wanted = {origin.stored_as.get(file, file) for origin in ORIGINS for file in origin.checksums}
-    members: dict[str, bytes] = {}
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for member in map(PurePosixPath, archive.namelist()):
-            if member.name in wanted or (archives > 1 and member.suffix == ".zip" and member.name[0] != "."):
-                members |= _unpack(member.name, archive.read(str(member)), 0 if member.name in wanted else archives - 1)
-    return members
+def _unpacked(content: bytes) -> Iterator[bytes]:
+    """The content, and if it is a zip archive all that lies inside."""
+    yield content
+    if content.startswith(b"PK\x03\x04"):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            for member in archive.namelist():
+                yield from _unpacked(archive.read(member))
