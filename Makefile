@@ -31,12 +31,13 @@ figures: $(READY) ## Redraw every figure from results/ (FORMAT=pdf for PDF)
 	$(BIN)/smallcohort figures --format $(FORMAT)
 
 lab: $(READY) ## Open copies of the notebooks in JupyterLab, in lab/, which git ignores
-	@mkdir -p lab/notebooks .cache && cp -R docs figures results lab/ && ln -sfn ../.cache lab/.cache
+	@mkdir -p lab/notebooks lab/data .cache && cp -R docs figures results lab/ && cp data/*.csv data/README.md lab/data/
+	@ln -sfn ../.cache lab/.cache
 	@for file in notebooks/*.ipynb; do \
 		test -e lab/$$file || cp $$file lab/$$file; \
 		cmp -s $$file lab/$$file || echo "Kept your lab/$$file. Delete it to get the published one."; \
 	done
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab --notebook-dir lab $(ARGS)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab --notebook-dir lab --LabApp.default_url=/lab/tree/notebooks/10_findings.ipynb $(ARGS)
 
 site: $(READY) ## Build the findings, the notebooks and the manual as web pages, in build/site/
 	$(BIN)/smallcohort site

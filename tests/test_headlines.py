@@ -18,9 +18,9 @@ def source_means(scores, by):
     return scores.pivot_table("auc", ["source", "cohort"], by).groupby("source").mean()
 
 
-def held_in(finding):
-    holds = result("13", "findings_by_source").query("finding == @finding").eval("mean > mark")
-    return f"{holds.sum()} of {len(holds)} sources"
+def sources_where(finding, condition):
+    met = result("13", "findings_by_source").query("finding == @finding").eval(condition)
+    return f"{met.sum()} of {len(met)} sources"
 
 
 def marks_rule():
@@ -29,8 +29,12 @@ def marks_rule():
     aucs = source_means(scores[scores["cohort"].isin(shaping)], "model").dropna(subset="Marks rule")
     rule, best = aucs["Marks rule"].mean(), aucs[EIGHT].mean().max()
     assert rule > best
-    assert stats.ttest_rel(aucs["RiskModel"], aucs["Marks rule"]).pvalue > 0.05
-    return f"Its AUC is {rule:.2f}, against {best:.2f} for the best of them"
+    for close in ("RiskModel", aucs[EIGHT].mean().idxmax()):
+        assert stats.ttest_rel(aucs[close], aucs["Marks rule"]).pvalue > 0.05
+    return (
+        f"Its AUC is {rule:.2f}, against {best:.2f} for the best of them, a gap that could be chance. Our own "
+        f"`RiskModel` starts from the rule and is not clearly better. Both were designed on these {len(aucs)} sources"
+    )
 
 
 def confirmation():
@@ -65,9 +69,11 @@ def who_is_helped():
     trials = result("16", "extra_gain").query("ranking == 'Ridge' and trial in ['STAR', 'Peru', 'Big Word Club']")
     weights = trials["error"] ** -2
     mean, margin = trials["mean"] @ weights / weights.sum(), 1.96 / weights.sum() ** 0.5
+    other = result("16", "choices").query("choice == 'RiskModel' and pool == 'Pooled: same help for all'")["mean"]
     return (
         f"gained {mean:.2f} standard deviations more than the rest "
-        f"(95% interval {mean - margin:+.2f} to {mean + margin:+.2f})"
+        f"(95% interval {mean - margin:+.2f} to {mean + margin:+.2f}). "
+        f"With another model's list they gained {-other.item():.2f} less"
     )
 
 
@@ -75,7 +81,7 @@ def benchmark_paper():
     gains = result("02", "sound_comparisons").query("model in @EIGHT")
     assert gains["model"].nunique() == 8
     assert gains.query("mean > 0 and p_holm < 0.05").empty
-    four_lead = held_in("The paper's four lead its three")
+    four_lead = sources_where("The paper's four lead its three", "mean > mark")
     return f"lead the next three in {four_lead}, yet on its own data none reliably beats the marks rule"
 
 
@@ -87,7 +93,8 @@ def voting_paper():
 
 def boruta_paper():
     assert result("10", "claims").set_index("claim").loc["Selection improves the SVM", "verdict"] == "supported"
-    return f"helps its SVM, and costs a forest under 0.02 of AUC in only {held_in('Boruta costs a forest little')}"
+    costly = sources_where("Boruta costs a forest little", "mean < -0.02")
+    return f"helps its SVM, but costs a forest over 0.02 of AUC in {costly}"
 
 
 def tiny_cohort_paper():
@@ -102,7 +109,7 @@ def transfer_paper():
     real, *shuffled = result("08", "shuffled_maps").query("cohort == 'Edinburgh'").sort_values("shuffle")["auc"]
     risks = result("08", "risk_transfer").set_index("cohort").loc["Edinburgh"]
     assert not risks["low"] <= risks["predicted"] <= risks["high"]
-    return f"no better than with {sum(auc >= real for auc in shuffled)} of {len(shuffled)} shuffled skill maps"
+    return f"{sum(auc >= real for auc in shuffled)} of {len(shuffled)} shuffled maps do as well"
 
 
 FINDINGS = [marks_rule, confirmation, catching_up, decisions, who_is_helped]

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from IPython.display import Image, Markdown, display
 
@@ -139,12 +138,6 @@ class Study:
         path = save_figure(self._results / f"{name}.json", draw, _flat(table), {"title": title, **options})
         display(Image(path.read_bytes(), alt=title))
 
-    def evidence(
-        self, claim: str, measured: float, low: float = np.nan, high: float = np.nan, *, cohorts: Iterable[Cohort]
-    ) -> None:
-        """`claims` for one claim."""
-        self.claims({claim: (measured, low, high)}, cohorts)
-
     def claims(
         self, estimates: Mapping[str, Iterable[float] | float], cohorts: Iterable[Cohort] | None = None, digits: int = 3
     ) -> None:
@@ -167,8 +160,8 @@ class Study:
         recorded = pd.DataFrame(self._evidence.values())
         self.save("evidence", recorded)
         found = recorded[recorded["id"].isin(list(estimates))].merge(known.fillna({"where": "Our question"}), on="id")
-        shown = _rendered(found[["claim", "where", "measure", "measured", "low", "high"]], digits)
-        display(shown, raw=True, metadata={"claims": list(estimates)})  # by which the last notebook links here
+        shown = found[["claim", "where", "measure", "measured", "low", "high"]].dropna(axis="columns", how="all")
+        display(_rendered(shown, digits), raw=True, metadata={"claims": list(estimates)})  # notebook 10 links by this
 
 
 def _within_reach(names: Iterable[str | Path]) -> list[str | Path]:
@@ -220,9 +213,9 @@ def _estimate(value: Iterable[float] | float) -> Estimate:
 
 def _rendered(table: pd.DataFrame, digits: int) -> dict[str, str]:
     flat = _flat(table)
-    options = {"index": False, "na_rep": "", "float_format": lambda value: f"{value:.{digits}f}"}
-    labels = f"labels-{table.index.nlevels}" if table.index.nlevels > 1 else None  # the site keeps the last in view
-    page = re.sub(r">\s+<", "><", flat.to_html(border=0, justify="left", classes=labels, **options))
+    options = {"index": False, "na_rep": "", "float_format": lambda value: f"{value:z.{digits}f}"}
+    labels = 1 + sum(flat.iloc[:, :count].astype(str).duplicated().any() for count in (1, 2))  # columns that name a row
+    page = re.sub(r">\s+<", "><", flat.to_html(border=0, justify="left", classes=f"labels-{labels}", **options))
     return {"text/html": page, "text/plain": flat.to_string(**options)}
 
 

@@ -19,6 +19,7 @@ from smallcohort.compendium.figures import recipes
 from smallcohort.compendium.site.pages import write_sources
 from smallcohort.paths import PROJECT
 from smallcohort.plots.scorecard import scorecard
+from smallcohort.study import show
 
 README = (PROJECT / "README.md").read_text("utf-8")
 LAPTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 700}
@@ -72,6 +73,7 @@ def check_tables_are_linked(site, pages):
         prose = re.sub(r"(?s)<(a|pre)\b.*?</\1>", "", text)
         if page.parent.name == "notebooks" or page.stem in ("index", "gallery"):
             assert not saved & set(re.findall(r"\w+\.csv", prose)), page.name
+            assert f"results/{page.stem}/" not in prose
         assert not re.findall(r"results/\d\d\w+/\w+\.csv", prose), page.name
     notebooks = "".join(text for page, text in pages.items() if page.parent.name == "notebooks")
     for text in (notebooks, pages[site / "gallery.html"]):
@@ -128,6 +130,9 @@ def check_row_labels_stay_in_view(tab, site):
     tab.goto((site / "notebooks" / "11_many_schools.html").as_uri())
     table = tab.locator("table:has(th:text-is('cpu seconds'))")
     table.scroll_into_view_if_needed()
+    tab.wait_for_function(
+        "table => getComputedStyle(table.parentElement).maskImage != 'none'", arg=table.element_handle()
+    )
     assert table.evaluate("table => { table.parentElement.scrollLeft = 9999; return table.parentElement.scrollLeft }")
     model = table.locator("td:text-is('RiskModel')").first.bounding_box()
     assert model["x"] >= table.locator("..").bounding_box()["x"] - 1
@@ -150,6 +155,15 @@ def check_a_claim_leads_to_its_cell(tab, site):
     assert not tab.locator(":target .cell_input").is_visible()
     tab.locator(":target summary").click()
     assert tab.locator(":target .cell_input").is_visible()
+
+
+@pytest.mark.parametrize(("cohorts", "labels"), [(["A", "B"], 1), (["A", "A"], 2)])
+def test_a_shown_table_marks_the_column_that_tells_its_rows_apart(cohorts, labels, monkeypatch):
+    shown = []
+    monkeypatch.setattr("smallcohort.study.display", lambda data, raw: shown.append(data["text/html"]))
+    show(pd.DataFrame({"cohort": cohorts, "model": ["SVM", "kNN"], "gain": [-0.0001, -0.1]}))
+    assert f"labels-{labels}" in shown[0]
+    assert "<td>0.000</td>" in shown[0]
 
 
 def test_another_runs_front_page_lists_its_own_notebooks_and_none_of_the_public_findings(tmp_path):

@@ -25,6 +25,7 @@ def relinked(text: str, page: Path, source: Path) -> str:
             return f"[{words}](#{cell_label(Path(file).stem, place.partition('=')[2])})"
         return f"{image}[{words}]({file}{place.lower()})"
 
+    text = text.replace(f"`results/{page.stem}/`", f"[`results/{page.stem}/`](#{cell_label(page.stem, 'tables')})")
     return _LINK.sub(link, _NAMED_TABLE.sub(table, text))
 
 

@@ -85,9 +85,9 @@ def _prepare(stem: str, source: Path, figures: list[Path]) -> str:
             if recipe := images.get(b64decode(output.get("data", {}).get("image/png", ""))):
                 output.data = {"text/markdown": _figure(recipe)}
         cells += [nbformat.v4.new_markdown_cell(f"({cell_label(stem, cell.id)})="), cell]
-    if tables := sorted((source / "results" / stem).glob("*.csv")):
-        cells.append(nbformat.v4.new_markdown_cell(f"## Saved tables\n\n{', '.join(map(download, tables))}"))
-    notebook.cells = cells
+    tables = ", ".join(map(download, sorted((source / "results" / stem).glob("*.csv")))) or "None."
+    saved = nbformat.v4.new_markdown_cell(f"({cell_label(stem, 'tables')})=\n## Saved tables\n\n{tables}")
+    notebook.cells = [*cells, saved]
     nbformat.write(notebook, path)
     return str(cells[0].source.splitlines()[0].lstrip("# "))
 
