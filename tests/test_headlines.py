@@ -33,7 +33,7 @@ def marks_rule():
         assert stats.ttest_rel(aucs[close], aucs["Marks rule"]).pvalue > 0.05
     return (
         f"Its AUC is {rule:.2f}, against {best:.2f} for the best of them, a gap that could be chance. Our own "
-        f"`RiskModel` starts from the rule and is not clearly better. Both were designed on these {len(aucs)} sources"
+        f"`RiskModel` starts from the rule and is not clearly better. Both were designed on the {len(aucs)} sources"
     )
 
 
