@@ -105,7 +105,7 @@ def test_a_model_that_skips_a_source_gets_no_rank_and_comes_last():
     aucs = {"Marks rule": [0.7, 0.8], "Steady": [0.72, 0.79], "Picky": [0.9, np.nan]}
     scores = pd.DataFrame(aucs).rename_axis(index="source", columns="model").stack().dropna().reset_index(name="auc")
     seconds = pd.Series([2.0], pd.MultiIndex.from_tuples([("a", "Steady")], names=["track", "model"]))
-    board = leaderboard(scores.assign(cohort=scores["source"], track="a", split=0), seconds).loc["a"]
+    board = leaderboard(scores.assign(cohort=scores["source"], track="a", split=0), seconds, "Marks rule").loc["a"]
     assert list(board.index) == ["Steady", "Marks rule", "Picky"]
     expected = [[0.005, 1.5, 2], [0, 1.5, np.nan], [0.2, np.nan, np.nan]]
     np.testing.assert_allclose(board[["gain", "rank", "cpu seconds"]], expected)

@@ -98,11 +98,9 @@ def test_a_second_run_and_a_redraw_change_no_byte_and_a_failure_changes_nothing(
     assert snapshot(out) == first
 
 
-def test_parameters_keep_their_type_and_a_mistyped_one_is_refused(project, tmp_path):
+def test_parameters_keep_their_type(project, tmp_path):
     source = project('assert code == "0042"')
     runner.run_notebook(source, {"code": "0042"}, Settings(tmp_path / "out", None))
-    with pytest.raises(InputError, match="Did you mean 'splits'"):
-        runner.run_notebook(source, {"split": 3}, Settings(tmp_path / "out", None))
 
 
 def test_a_users_cohort_is_skipped_where_unsuitable_and_kept_from_git(project, tmp_path, capsys):

@@ -62,7 +62,7 @@ def test_test_rows_change_no_setting_and_no_fitted_model(model):
     spoiled = replace(data, X=X, y=y, grade=grade)
     fit = search(model, data, split)
     assert search(model, spoiled, split).setting == fit.setting
-    refitted = fit_setting(model, spoiled, split, fit.setting)
+    refitted, _ = fit_setting(model, spoiled, split, fit.setting)
     np.testing.assert_array_equal(response(refitted, data.X.iloc[split.test]), fit.response)
 
 
@@ -73,7 +73,9 @@ def test_the_loop_tunes_numbers_and_classes_and_survives_a_class_missing_from_tr
     assert set(run.scores["setting"]) == {'{"alpha": 1e-06}'}
     assert run.scores["rmse"].max() < 1e-3
     bands = np.array(["A"] + ["B"] * 14 + ["C"] * 15)
-    told = evaluate(Problem({}, X, bands, leave_one_out(30), "classes"), [Model("m", LogisticRegression())]).predictions
+    told = evaluate(
+        Problem({}, X, bands, leave_one_out(range(30)), "classes"), [Model("m", LogisticRegression())]
+    ).predictions
     assert told["predicted"].iloc[[0, 5, 29]].tolist() == ["B", "B", "C"]
 
 
@@ -100,7 +102,7 @@ def test_every_importance_method_ranks_a_term_grade_high():
         scenarios([load_cohort("simulated")])[1].problem(2).without(["Class"]),
         [paper.ESPA, paper.FOREST, paper.NETWORK, paper.SVM],
     )
-    ranks = rankings.ranked(run.inspect(importances), [SCHOOL], 0.001)
+    ranks = rankings.ranked(run.inspect(importances, 40, 8, 4), [SCHOOL], 0.001)
     best = rankings.profile(ranks).sort_values("mean").groupby("method")["feature"].last()
     assert len(best) == 6
     assert set(best) <= set(SCHOOL.earlier_grades)

@@ -118,7 +118,7 @@ def test_the_indicators_follow_the_branch_and_not_the_plain_correlation():
 def test_the_simulated_transcript_gives_both_tables_and_a_tiny_cohort_is_refused():
     cohort = load_cohort("simulated")
     by_student, by_course = tiny_cases.cases_of(cohort, most=70, drawn=50)
-    assert len(by_student.table) == by_course.sample.n_students < by_student.on_file == 50
+    assert len(by_student.table) == by_course.sample.n_students < by_student.sampled == 50
     assert set(by_student.table) - set(by_student.features) == {"Final project: instructor"}
     assert {"Statistics: grade", "Research methods: grade"} <= set(by_student.indicators(5))
     with pytest.raises(Unsuitable, match="12 are needed"):

@@ -72,7 +72,7 @@ def test_summaries_do_not_depend_on_which_values_belong_to_one_student():
     def tables(rows):
         values = pd.DataFrame({"mark": 2 * rows["mark"], "set": rows["set"].map({"a": -1.0, "b": 0.0, "c": 1.0})})
         arguments = Explanation(0.0, values, rows), ["mark", "set"]
-        return summaries.swarm_table(*arguments), summaries.dependence_table(*arguments)
+        return summaries.swarm_table(*arguments, 400), summaries.dependence_table(*arguments)
 
     swarm, dependence = tables(rows)
     assert swarm.equals(tables(shuffled)[0]) and dependence.equals(tables(shuffled)[1])
@@ -81,7 +81,7 @@ def test_summaries_do_not_depend_on_which_values_belong_to_one_student():
 
 
 def test_lime_report_counts_shared_leaders():
-    runs = [Surrogate(pd.Series(weights), pd.Series(), 1.0, 5.0, 0.5, None) for weights in ([3.0, -2, 0], [3.0, 0, -2])]
+    runs = [Surrogate(pd.Series(weights), 1.0, 5.0, 0.5, None) for weights in ([3.0, -2, 0], [3.0, 0, -2])]
     report = summaries.lime_report(runs, pd.Series([6.0, -2.1, -1.9]), top=2)
     assert report["top 2 shared by seeds"] == 0.5 and report["top 2 shared with SHAP"] == 0.75
     assert report["LIME's prediction"] == 2 and report["correlation with SHAP"] > 0.99

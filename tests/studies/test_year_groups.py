@@ -149,7 +149,7 @@ def test_the_scores_of_draw_zero_are_scikit_learns():
 def test_an_intervals_width_follows_the_students_and_not_their_rows(rows_each):
     y = (np.arange(400) % 2).repeat(rows_each)
     draws = bootstrap_scores(y, np.full(len(y), 0.9), np.arange(400).repeat(rows_each), draws=500).assign(cohort="a")
-    interval = percentile_intervals(draws, ["cohort"], "Accuracy").iloc[0]
+    interval = percentile_intervals(draws.assign(value=draws["Accuracy"]), ["cohort"]).iloc[0]
     assert interval["high"] - interval["low"] == pytest.approx(2 * 1.96 * 0.5 / 20, rel=0.15)
 
 

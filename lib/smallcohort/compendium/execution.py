@@ -19,7 +19,7 @@ from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
 from smallcohort import OBJECTS_BETWEEN_COLLECTIONS
-from smallcohort.errors import InputError, MissingLibrary, NotebookFailed, Unavailable, Unsuitable, suggestion
+from smallcohort.errors import InputError, MissingLibrary, NotebookFailed, Unavailable, Unsuitable
 from smallcohort.settings import Settings
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
@@ -43,9 +43,6 @@ def execute(source: Path, parameters: Mapping[str, Any], settings: Settings, sto
 
     An `InputError` or `Unsuitable` raised in a cell is raised here as such; anything else as `NotebookFailed`.
     """
-    known = parameters_of(source)
-    if unknown := [name for name in parameters if name not in known]:
-        raise InputError(f"{source.stem} has no parameter {unknown[0]!r}. {suggestion(unknown[0], known)}")
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module="papermill|nbformat|nbclient|jupyter_client")
     warnings.filterwarnings("ignore", "Proactor event loop")  # on Windows, pyzmq announces a way round it that works

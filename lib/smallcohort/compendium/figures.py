@@ -33,7 +33,8 @@ def save_figure(recipe_path: Path, draw: Callable[..., Any], table: pd.DataFrame
     name = f"{module}.{draw.__name__}" if package == "smallcohort.plots" else None
     write_csv(table, recipe_path.with_suffix(".csv"))
     recipe = {"draw": name, "text": text_columns(table), "options": options if name else {"title": options["title"]}}
-    write_atomically(recipe_path, f"{json.dumps(recipe, indent=1, ensure_ascii=False, default=_plain)}\n".encode())
+    text = json.dumps(recipe, indent=1, ensure_ascii=False, default=lambda numpy_value: numpy_value.tolist())
+    write_atomically(recipe_path, f"{text}\n".encode())
     if name is None:
         return _save(recipe_path, "png", lambda: _draw_own(draw, table.copy(), **options))
     return _redraw_if_changed(recipe_path, draw)
@@ -100,7 +101,3 @@ def recipes(folder: Path) -> list[Path]:
     if not found:
         raise InputError(f"There are no saved figures under {folder / 'results'}. Run the notebooks first.")
     return found
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist()  # NumPy and pandas values

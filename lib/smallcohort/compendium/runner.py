@@ -37,6 +37,7 @@ from smallcohort.settings import Settings
 DEMO = {
     "cohorts": ["simulated"],
     "splits": 3,
+    "scaling_splits": 2,
     "simulated_size": 600,
     "simulated_years": 3,
     "simulated_schools": 2,

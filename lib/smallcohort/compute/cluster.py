@@ -71,10 +71,6 @@ class _Backend(AutoBatchingMixin, ParallelBackendBase):
         super().__init__()
         self.client = client
 
-    def configure(self, n_jobs: int = 1, parallel: Any = None, **options: Any) -> int:
-        self.parallel = parallel
-        return self.effective_n_jobs(n_jobs)
-
     def effective_n_jobs(self, n_jobs: int) -> int:
         return max(2, sum(self.client.nthreads().values()))  # with 1, joblib would run the tasks here
 

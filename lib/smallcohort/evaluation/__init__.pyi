@@ -18,7 +18,6 @@ from .intervals import auc_interval as auc_interval
 from .intervals import bootstrap_interval as bootstrap_interval
 from .intervals import quantile as quantile
 from .intervals import share_difference as share_difference
-from .intervals import share_interval as share_interval
 from .intervals import share_of as share_of
 from .intervals import share_of_draws as share_of_draws
 from .intervals import smallest as smallest

@@ -114,12 +114,13 @@ def lead(
     return smallest(gaps, scores["split"].nunique() - 1)
 
 
-def spread_ratio(first: pd.DataFrame, second: pd.DataFrame, metric: str, by: str = "scenario") -> Estimate:
-    """The standard deviation over splits in `first` over that in `second`, with variances averaged over `by`.
+def spread_ratio(first: pd.DataFrame, second: pd.DataFrame, metric: str) -> Estimate:
+    """The standard deviation over splits in `first` over that in `second`, with variances averaged over the scenarios.
 
     The interval is the jackknife's over the splits, on the log scale (Miller 1968).
     """
-    both = pd.concat([each.pivot_table(metric, "split", by) for each in (first, second)], axis=1, keys=[0, 1]).dropna()
+    tables = [each.pivot_table(metric, "split", "scenario") for each in (first, second)]
+    both = pd.concat(tables, axis=1, keys=[0, 1]).dropna()
     sides, count = [both[side].to_numpy() for side in (0, 1)], len(both)
     if count < 2:
         return Estimate(np.nan)

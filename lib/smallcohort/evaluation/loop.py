@@ -12,7 +12,6 @@ import pandas as pd
 
 from smallcohort.compute.parallel import compute
 from smallcohort.errors import InputError, Unsuitable
-from smallcohort.evaluation.compare import summarise
 from smallcohort.evaluation.metrics import auc_within, class_metrics, number_metrics, risk_metrics
 from smallcohort.evaluation.search import Data, Fit, Kind, attempt, fit_setting, search, stripped
 from smallcohort.evaluation.splits import Split
@@ -52,6 +51,11 @@ class Problem:
         if X.columns.empty:
             raise Unsuitable(f"{self.labels.get('cohort')} has no features besides those that this study removes.")
         return replace(self, X=X, labels=self.labels | labels)
+
+    def auc(self, rows: np.ndarray, risk: np.ndarray) -> float:
+        """The AUC of these rows' risks, over the pairs that share a unit if the problem has units."""
+        units = np.zeros(len(rows), int) if self.within is None else self.within[rows]
+        return auc_within(self.data.y[rows], risk, units)
 
     @cached_property
     def data(self) -> Data:
@@ -100,8 +104,7 @@ class Trial(Short):
         found = risk_metrics(self.actual, self.fit.response)
         if self.problem.within is None:
             return found
-        units = self.problem.within[self.split.test]
-        return found | {"auc": auc_within(self.actual, self.fit.response[:, 1], units), "auc_across": found["auc"]}
+        return found | {"auc": self.problem.auc(self.split.test, self.fit.response[:, 1]), "auc_across": found["auc"]}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,15 +151,6 @@ class Evaluation:
             score = {"score": trial.fit.response[:, 1]} if trial.problem.kind == "risk" else {}
             tables.append({"row": trial.split.test, "actual": trial.actual, "predicted": trial.predicted, **score})
         return self._labelled(tables)
-
-    def sizes(self, by: str) -> pd.DataFrame:
-        """`n_train` and `n_test` of each split, for each value of the label `by`."""
-        return self.scores.groupby([by, "split"], as_index=False)[["n_train", "n_test"]].first()
-
-    def means(self, table: pd.DataFrame, value: str, by: str = "scenario") -> pd.DataFrame:
-        """`compare.summarise` for any table of values that belong to these splits, averaged first within each."""
-        per_split = table.groupby([by, "split"], as_index=False, sort=False)[value].mean()
-        return summarise(per_split.merge(self.sizes(by)), value, [by])
 
     def inspect(
         self, function: Callable[..., pd.DataFrame], *arguments: Any, label: str = "Inspecting"
@@ -228,4 +222,5 @@ def _inspect(
     split: Split,
     setting: dict[str, Any],
 ) -> pd.DataFrame:
-    return function(fit_setting(model, data, split, setting), data, split, *arguments)
+    pipeline, _ = fit_setting(model, data, split, setting)
+    return function(pipeline, data, split, *arguments)

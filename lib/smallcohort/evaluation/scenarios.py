@@ -11,21 +11,19 @@ from smallcohort.data.cohort import Cohort
 from smallcohort.errors import Unsuitable
 from smallcohort.evaluation.loop import Problem
 from smallcohort.evaluation.splits import holdouts
+from smallcohort.reprs import Short
 
 MAX_ROWS = 20_000  # the SVM and the neighbours compare every pair of rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scenario:
+class Scenario(Short):
     """A cohort and a rule that says who is at risk."""
 
     cohort: Cohort
     rule: str  # "pass", "average" or a label
     at_risk: pd.Series
     mark: float | None  # at risk is a grade below this
-
-    def __repr__(self) -> str:
-        return f"Scenario({self.name!r}, {self.at_risk.sum():,} of {len(self.at_risk):,} at risk)"
 
     @property
     def name(self) -> str:

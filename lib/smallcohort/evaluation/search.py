@@ -80,22 +80,18 @@ def _search(model: Model, data: Data, split: Split) -> Fit:
     start = thread_time()
     settings = model.settings
     setting = settings[int(np.argmax(_merits(model, data, split)))] if len(settings) > 1 else settings[0]
-    pipeline, fit_seconds = _timed_fit(model, data, split, setting)
+    pipeline, fit_seconds = fit_setting(model, data, split, setting)
     test_response = _all_classes(response(pipeline, data.X.take(split.test)), data, _final_rows(model, split))
     converged = not getattr(pipeline[-1], "fit_status_", 0)
     return Fit(setting, test_response, fit_seconds, thread_time() - start, converged)
-
-
-def fit_setting(model: Model, data: Data, split: Split, setting: dict[str, Any]) -> Pipeline:
-    """The very model that `search` tested, given the setting that it chose."""
-    return _timed_fit(model, data, split, setting)[0]
 
 
 def _final_rows(model: Model, split: Split) -> np.ndarray:
     return split.train if model.refit or not split.inner else split.inner[0][0]
 
 
-def _timed_fit(model: Model, data: Data, split: Split, setting: dict[str, Any]) -> tuple[Pipeline, float]:
+def fit_setting(model: Model, data: Data, split: Split, setting: dict[str, Any]) -> tuple[Pipeline, float]:
+    """The very model that `search` tests, given the setting that it chose, and the CPU seconds of its fit."""
     rows = _final_rows(model, split)
     prepare, X = _prepared(model, data, split, rows)
     estimator = _estimator(model, data, split).set_params(**setting)

@@ -67,14 +67,9 @@ def folds(
     return splits
 
 
-def first_folds(y: Any, k: int, splits: int, **options: Any) -> list[Split]:
-    """The first `splits` splits of repeated k-fold cross-validation. `options` are those of `folds`."""
-    return folds(y, k, -(-splits // len(folds(y, k, **options))), **options)[:splits]
-
-
 def leave_one_out(students: Any) -> list[Split]:
-    """One split for each student, given their number or the student of each row."""
-    codes = np.arange(students) if isinstance(students, int | np.integer) else student_codes(students)
+    """One split for each student, given the student of each row."""
+    codes = student_codes(students)
     return [
         Split(np.flatnonzero(codes != student), np.flatnonzero(codes == student), seed=student)
         for student in range(codes.max() + 1)

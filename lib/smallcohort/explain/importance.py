@@ -25,7 +25,7 @@ def native_importances(pipeline: Pipeline, data: Data, split: Split) -> pd.DataF
 
 
 def importances(
-    pipeline: Pipeline, data: Data, split: Split, explained_rows: int = 40, background_rows: int = 8, orders: int = 4
+    pipeline: Pipeline, data: Data, split: Split, explained_rows: int, background_rows: int, orders: int
 ) -> pd.DataFrame:
     """Native importances, and the mean absolute SHAP value of some test rows against some training rows."""
     rows = draw_rows(data.X.iloc[split.test], explained_rows, split.seed)

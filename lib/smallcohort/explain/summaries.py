@@ -14,7 +14,7 @@ from smallcohort.explain.surrogate import Surrogate
 MOST_LEVELS = 12
 
 
-def swarm_table(explanation: Explanation, features: Sequence[str], most: int = 400) -> pd.DataFrame:
+def swarm_table(explanation: Explanation, features: Sequence[str], most: int) -> pd.DataFrame:
     """`feature`, `shap`, and the `decile` of the row's value, which is blank for text. Each feature is sorted alone."""
     tables, rows = [], draw_rows(explanation.rows, most)
     for name in features:
@@ -63,10 +63,10 @@ def lime_report(surrogates: Sequence[Surrogate], shap: pd.Series, top: int = 3) 
     }
 
 
-def lime_beside_shap(surrogates: Sequence[Surrogate], explanation: Explanation, most: int = 5) -> pd.DataFrame:
-    """One student's largest LIME weights, with their range over the seeds, and the SHAP values of those features."""
+def lime_beside_shap(surrogates: Sequence[Surrogate], explanation: Explanation) -> pd.DataFrame:
+    """One student's five largest LIME weights, with their range over the seeds, and those features' SHAP values."""
     lime = pd.DataFrame([each.weights for each in surrogates]).agg(["mean", "min", "max"]).T
-    lime = lime.loc[lime["mean"].abs().nlargest(most).index].rename(columns={"min": "low", "max": "high"})
+    lime = lime.loc[lime["mean"].abs().nlargest(5).index].rename(columns={"min": "low", "max": "high"})
     shap = student_table(explanation).set_index("feature").loc[lime.index]
     both = pd.concat({"LIME": lime, "SHAP": shap["shap"].to_frame("mean")}, names=["method", "feature"])
     return both.reset_index().assign(feature=[f"{name} = {value}" for name, value in shap["value"].items()] * 2)

@@ -19,8 +19,7 @@ FEW_VALUES = 4  # a numeric column with no more values than this has no quartile
 class Surrogate(Short):
     """`intercept + weights.sum()` is the linear model's output for the student, and `output` the real model's."""
 
-    weights: pd.Series  # by column: the change in output when the condition holds
-    conditions: pd.Series  # by column: the student's category, or the quartile range that holds their value
+    weights: pd.Series  # by column: the change in output for being in the student's category or quartile
     intercept: float
     output: float
     local_fit: float  # weighted R² of the linear model on the perturbed rows
@@ -50,18 +49,10 @@ def lime_surrogate(
     explainer = LimeTabularExplainer(  # a new one each time, since every explanation moves its random state
         others,
         mode="regression",
-        feature_names=[str(name) for name in table.columns],
         categorical_features=list(table.categories),
-        categorical_names={
-            position: ["blank" if pd.isna(name) else str(name) for name in names]
-            for position, names in table.categories.items()
-        },
         feature_selection="none",
         random_state=random_state,
     )
     found = explainer.explain_instance(own, lambda codes: model_output(model, table.decode(codes)), num_samples=samples)
     weights = pd.Series(dict(found.local_exp[1])).sort_index().set_axis(table.columns)
-    conditions = pd.Series(found.domain_mapper.discretized_feature_names, index=table.columns)
-    return Surrogate(
-        weights, conditions, float(found.intercept[1]), float(found.predicted_value), float(found.score), student
-    )
+    return Surrogate(weights, float(found.intercept[1]), float(found.predicted_value), float(found.score), student)

@@ -22,6 +22,7 @@ from smallcohort.models.model import Model
 from smallcohort.models.own import load_models
 from smallcohort.paths import PROJECT
 from smallcohort.settings import Settings
+from smallcohort.studies.marks_score import RULE
 from smallcohort.studies.schools.pools import Pool, on_tracks
 from smallcohort.studies.schools.standings import FOLDER, PROTOCOL, SCORES, committed_seconds, fingerprint, leaderboard
 
@@ -45,7 +46,7 @@ def benchmark(model: Path | None, predictions: Path | None, export: Path | None,
             given = read_predictions(predictions)
             _refuse_taken(given["model"].unique(), scores)
             own = score_predictions(given, problems())
-        board = leaderboard(pd.concat([scores, own[SCORES]]), seconds).reset_index()
+        board = leaderboard(pd.concat([scores, own[SCORES]]), seconds, RULE).reset_index()
         kept = _write(folder, {"leaderboard.csv": as_csv(board), "scores.csv": as_csv(own[SCORES])})
     shown = board.to_string(index=False, na_rep="", float_format="{:.3f}".format)
     return (

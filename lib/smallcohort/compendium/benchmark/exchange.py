@@ -7,7 +7,6 @@ import pandas as pd
 
 from smallcohort.errors import InputError, suggestion
 from smallcohort.evaluation.loop import Problem
-from smallcohort.evaluation.metrics import auc_within
 from smallcohort.studies.schools.pools import GRADES, LABELS, on_tracks
 
 KEYS = ["cohort", "split", "row"]
@@ -61,10 +60,8 @@ def score_predictions(given: pd.DataFrame, problems: dict[str, Problem]) -> pd.D
         tests = _splits(wanted).query("part == 'test'")
         risks = _checked(rows, pd.MultiIndex.from_frame(tests[KEYS]), f"{model} ({track})")
         for (name, split), risk in risks.groupby(["cohort", "split"], sort=False):
-            problem, test = wanted[name], risk.index.get_level_values("row") - 1
-            units = np.zeros(len(test), int) if problem.within is None else problem.within[test]
-            auc = auc_within(problem.y[test], risk.to_numpy(), units)
-            scores.append(problem.labels | {"model": model, "split": split - 1, "auc": auc})
+            auc = wanted[name].auc(risk.index.get_level_values("row") - 1, risk.to_numpy())
+            scores.append(wanted[name].labels | {"model": model, "split": split - 1, "auc": auc})
     return pd.DataFrame(scores)
 
 

@@ -17,7 +17,7 @@ MOST_POINTS = 1000
 _NEIGHBOURS = 10
 
 
-def tsne_table(problems: Sequence[Problem], perplexity: float = 30) -> pd.DataFrame:
+def tsne_table(problems: Sequence[Problem], perplexity: float) -> pd.DataFrame:
     """`x`, `y` and `status` for each student of each problem, sorted by position so that no row can be traced."""
     maps = compute(_embed, [(problem.X, perplexity) for problem in problems], "t-SNE")
     tables = []
@@ -27,7 +27,7 @@ def tsne_table(problems: Sequence[Problem], perplexity: float = 30) -> pd.DataFr
     return pd.concat(tables, ignore_index=True)
 
 
-def closing(before: Problem, after: Problem, perplexity: float = 30) -> Estimate:
+def closing(before: Problem, after: Problem, perplexity: float) -> Estimate:
     """How much `separation` falls between two problems on the same students."""
     maps = compute(_embed, [(before.X, perplexity), (after.X, perplexity)], "t-SNE")
     at_risk = before.data.y[maps[0].index] == 1

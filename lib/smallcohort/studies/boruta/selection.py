@@ -1,5 +1,6 @@
 """Feature selection under cross-validation: on which rows it ran, and which columns each split gets."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
@@ -12,7 +13,7 @@ from smallcohort.compute.parallel import compute
 from smallcohort.data.bands import Bands, bands_of
 from smallcohort.data.cohort import Cohort
 from smallcohort.evaluation.loop import Problem
-from smallcohort.evaluation.splits import Split, first_folds, folds
+from smallcohort.evaluation.splits import Split, folds
 from smallcohort.models.boruta import BorutaSelector
 from smallcohort.reprs import Short
 from smallcohort.studies.boruta.ordinary import OrdinaryBoruta
@@ -41,8 +42,8 @@ class Banded(Short):
         order = np.random.default_rng(0).permutation(students.max() + 1)
         rows = np.isin(students, order[np.cumsum(np.bincount(students)[order]) <= most_rows])
         bands = bands_of(cohort, fewest_in_band, rows)
-        splits = first_folds(bands.codes, k, n_splits, inner=inner, groups=students[rows])
         n_folds = len(folds(bands.codes, k, groups=students[rows]))
+        splits = folds(bands.codes, k, math.ceil(n_splits / n_folds), inner=inner, groups=students[rows])[:n_splits]
 
         notes = [bands.note] if bands.note else []
         if not rows.all():

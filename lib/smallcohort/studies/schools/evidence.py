@@ -38,6 +38,6 @@ def over_sources(draws: pd.DataFrame, by: Sequence[str], value: str = "gain") ->
     return summary.assign(**{"above 0": grouped["mean"].agg(lambda means: np.sum(means > 0))}, sources=grouped.size())
 
 
-def source_means(scores: pd.DataFrame, columns: str | list[str] = "model", value: str = "auc") -> pd.DataFrame:
-    """Sources by `columns`. A source with several cohorts gets their mean."""
-    return scores.pivot_table(value, ["source", "cohort"], columns, sort=False).groupby("source", sort=False).mean()
+def source_means(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each model's AUC in each source. A source with several cohorts gets their mean."""
+    return scores.pivot_table("auc", ["source", "cohort"], "model", sort=False).groupby("source", sort=False).mean()

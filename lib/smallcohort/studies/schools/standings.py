@@ -36,7 +36,7 @@ def committed_seconds() -> pd.Series:
     return read_csv(FOLDER / "cpu_seconds.csv").set_index(["track", "model"])["seconds"]
 
 
-def leaderboard(scores: pd.DataFrame, seconds: pd.Series, baseline: str = "Marks rule") -> pd.DataFrame:
+def leaderboard(scores: pd.DataFrame, seconds: pd.Series, baseline: str) -> pd.DataFrame:
     """By track and model: the mean `auc`, the `gain` over the baseline with its interval, and the mean `rank`.
 
     Sources without the baseline sit out. A model that lacks any other source has no rank, and comes last.

@@ -24,13 +24,13 @@ GROUPS, FEWEST_IN_GROUP = 5, 5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Case(Short):
-    """One table. `on_file` counts its students before incomplete records were dropped."""
+    """One table. `sampled` counts its students before incomplete records were dropped."""
 
     name: str
     table: pd.DataFrame
     bands: Bands
     students: np.ndarray
-    on_file: int
+    sampled: int
 
     def __post_init__(self) -> None:
         if (count := len(np.unique(self.students))) < FEWEST_STUDENTS:

@@ -55,7 +55,7 @@ def on_shuffled_grades(protocol: Protocol, fixed: Protocol, pool: Sample, size: 
     return pd.DataFrame({"model": model, **paper_metrics(cohort.y, predicted)} for model, predicted in reported.items())
 
 
-def winner_at_size(protocol: Protocol, pool: Sample, size: int, seed: int, k: int | None = 5) -> dict[str, float]:
+def winner_at_size(protocol: Protocol, pool: Sample, size: int, seed: int, k: int | None) -> dict[str, float]:
     """The claimed and real accuracy of the protocol's winner, chosen on `k` folds, or by leaving one out for None."""
     sample, split = draw(pool, size, seed)
     cohort = sample.take(split.train)

@@ -19,12 +19,13 @@ from smallcohort.errors import InputError
 from smallcohort.evaluation.loop import named_models
 from smallcohort.evaluation.metrics import class_metrics
 from smallcohort.evaluation.splits import Split, cross_predict, folds, leave_one_out
+from smallcohort.reprs import Short
 from smallcohort.studies.tiny.classifiers import Learner
 from smallcohort.studies.tiny.sample import Sample, encode
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Protocol:
+class Protocol(Short):
     """`learners` may also hold any `Model` or scikit-learn classifier. `indicators=None` keeps every feature."""
 
     learners: Sequence[Any]
@@ -35,9 +36,6 @@ class Protocol:
         tried = [(learner.model, encoding) for learner, encoding in self._plan]
         if repeated := [name for name, encoding in tried if tried.count((name, encoding)) > 1]:
             raise InputError(f"Two models are named {repeated[0]!r}. Give each its own name.")
-
-    def __repr__(self) -> str:
-        return f"Protocol({len(self.candidates)} candidates, {self.indicators} indicators)"
 
     @property
     def candidates(self) -> pd.DataFrame:

@@ -6,9 +6,6 @@ from typing import Self
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
-
-from smallcohort.errors import InputError
 
 # Text with more values than this, none of them common, names classes, schools or people.
 MOST_CATEGORIES, COMMON_SHARE = 20, 0.2
@@ -19,11 +16,7 @@ class FeatureCleaner(TransformerMixin, BaseEstimator):
 
     A column is specific to the cohort if it has one value throughout, as a year does, or if it is a code such as a
     class name. Among numeric and two-valued columns whose R² exceeds `max_r2`, the one further left stays.
-
-    Attributes
-    ----------
-    kept_ : list of column names
-    dropped_ : Series, the reason for each dropped column
+    After `fit`, `dropped_` has the reason for each dropped column.
     """
 
     def __init__(self, max_missing: float = 0.5, max_r2: float = 0.5) -> None:
@@ -34,14 +27,10 @@ class FeatureCleaner(TransformerMixin, BaseEstimator):
         reasons = {name: reason for name in X.columns if (reason := self._fault(X[name]))}
         reasons |= self._redundant(X[[name for name in X.columns if name not in reasons]])
         self.dropped_ = pd.Series(reasons, dtype="str", name="reason").rename_axis("feature")
-        self.kept_ = [name for name in X.columns if name not in reasons]
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        check_is_fitted(self)
-        if absent := [name for name in self.kept_ if name not in X.columns]:
-            raise InputError(f"The training cohort has columns that this one lacks: {', '.join(map(repr, absent))}.")
-        return X[self.kept_]
+        return X.drop(columns=self.dropped_.index)
 
     def _fault(self, column: pd.Series) -> str | None:
         if (missing := column.isna().mean()) > self.max_missing:

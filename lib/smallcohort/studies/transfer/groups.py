@@ -15,7 +15,6 @@ from smallcohort.data.students import student_codes, tell_apart
 from smallcohort.errors import Unsuitable
 from smallcohort.evaluation.loop import Problem
 from smallcohort.evaluation.splits import Split, holdouts
-from smallcohort.models.marks_rule import MarksRule
 from smallcohort.studies.transfer.cleaning import FeatureCleaner
 from smallcohort.studies.transfer.forms import deal_items
 
@@ -28,7 +27,7 @@ class YearGroups(Problem):
 
     cohort: Cohort
     students: np.ndarray  # a code for each row
-    total: pd.Series | None  # the total score of the test or, without items, the marks rule's
+    baseline: pd.DataFrame  # what a baseline reads: the test's total or, without items, any earlier grades
     dropped: pd.Series  # why each dropped feature went
     rates: list[str]  # the features that are skill rates
 
@@ -46,9 +45,8 @@ class YearGroups(Problem):
         """The student of each later row, numbered from 0."""
         return student_codes(self.students[self.split.test])
 
-    def total_alone(self) -> "YearGroups":
-        """The same problem with the total score as its only feature."""
-        return replace(self, X=pd.DataFrame({"Total score": self.total}))
+    def baseline_alone(self) -> "YearGroups":
+        return replace(self, X=self.baseline)
 
     def with_seeds(self, count: int) -> "YearGroups":
         """The same split `count` times, each with its own seed for the models."""
@@ -86,14 +84,15 @@ def year_groups(
 
     features = [group.features for group in groups]
     rates = pd.DataFrame(index=range(len(y)))
-    total = None
     if cohort.roles.items:
-        rates, total, items = _skill_rates(cohort, train, test)
+        encoder, sittings = sittings_of(cohort, train, test)
+        rates = pd.concat(map(encoder.transform, sittings)).sort_index()
+        total = pd.concat(map(encoder.total_rate, sittings)).sort_index()
+        items = [name for answers in sittings for name in answers]
         features = [table.drop(columns=[*items, *cohort.earlier_grades], errors="ignore") for table in features]
     X = pd.concat(features, join="inner", ignore_index=True)
     marks = [name for name in cohort.earlier_grades if name in X]
-    if total is None and marks:
-        total = pd.Series(-MarksRule().fit(X[marks].iloc[train]).decision_function(X[marks]))
+    baseline = total.to_frame("total") if cohort.roles.items else X[marks]
     unshared = {name: "in one year group only" for table in features for name in table if name not in X}
     unshared |= {name: reason for name, reason in cohort.left_out.items() if name in unshared}
 
@@ -113,7 +112,7 @@ def year_groups(
         [Split(train, test, ((train[tuning.train], train[tuning.test]),))],
         cohort=cohort,
         students=students,
-        total=total,
+        baseline=baseline,
         dropped=pd.Series(unshared | cleaner.dropped_.to_dict(), dtype="str"),
         rates=list(rates),
     )
@@ -128,11 +127,3 @@ def sittings_of(cohort: Cohort, train: np.ndarray, test: np.ndarray) -> tuple[Sk
         forms = deal_items(items, np.random.default_rng(0))
         sittings = [items.answers.loc[rows, form] for rows, form in zip((train, test), forms, strict=True)]
     return items.encoder.fit(sittings[0]), sittings
-
-
-def _skill_rates(cohort: Cohort, train: np.ndarray, test: np.ndarray) -> tuple[pd.DataFrame, pd.Series, list[str]]:
-    """Each row's skill rates and total rate, and the names of all the items."""
-    encoder, sittings = sittings_of(cohort, train, test)
-    rates = pd.concat(map(encoder.transform, sittings)).sort_index()
-    total = pd.concat(map(encoder.total_rate, sittings)).sort_index()
-    return rates, total, [name for answers in sittings for name in answers]

@@ -45,10 +45,10 @@ def bootstrap_scores(actual: np.ndarray, risk: np.ndarray, students: np.ndarray,
     return pd.DataFrame(scores).rename_axis("draw").reset_index()
 
 
-def percentile_intervals(draws: pd.DataFrame, by: Sequence[str], value: str = "value") -> pd.DataFrame:
-    """`mean`, the value in draw 0, with `low` and `high` around the middle 95% of the other draws."""
-    observed = draws[draws["draw"] == 0].set_index(list(by))[value]
-    resampled = draws[draws["draw"] > 0].groupby(list(by), sort=False)[value]
+def percentile_intervals(draws: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """`mean`, the `value` in draw 0, with `low` and `high` around the middle 95% of the other draws."""
+    observed = draws[draws["draw"] == 0].set_index(list(by))["value"]
+    resampled = draws[draws["draw"] > 0].groupby(list(by), sort=False)["value"]
     bounds = {"low": resampled.agg(quantile, 0.025), "high": resampled.agg(quantile, 0.975)}
     return observed.to_frame("mean").assign(**bounds).reset_index()
 
