@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -127,3 +128,9 @@ def test_the_simulated_transcript_gives_both_tables_and_a_tiny_cohort_is_refused
 
 def test_the_university_course_has_66_students(public_data):
     assert load_cohort("higher-education").features.shape == (66, 30)
+
+
+def test_a_readers_impossible_setting_is_refused_and_not_scored():
+    sample = Sample.of(pd.DataFrame({"mark": np.arange(12.0)}), np.arange(12) % 2)
+    with pytest.raises(ValueError, match="'C' parameter"):
+        Protocol([LogisticRegression(C=-1)], 1).paper_predictions(sample)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
+from sklearn import config_context
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import SVC
@@ -107,7 +108,8 @@ class Learner:
 
 
 def _by_estimator(estimator: Any, X: np.ndarray, y: np.ndarray, rows: np.ndarray, grid: Sequence[Any]) -> np.ndarray:
-    return np.array([seeded(estimator, 0).set_params(**each).fit(1.0 * X, y).predict(1.0 * rows) for each in grid])
+    with config_context(skip_parameter_validation=False):  # the protocol skips it for its own learners
+        return np.array([seeded(estimator, 0).set_params(**each).fit(1.0 * X, y).predict(1.0 * rows) for each in grid])
 
 
 def paper_learners() -> list[Learner]:
