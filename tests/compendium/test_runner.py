@@ -126,7 +126,7 @@ def test_a_users_cohort_is_refused_in_the_projects_own_notebooks(tmp_path, monke
 
 def test_absent_public_data_stops_the_run_before_any_notebook(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sources, "local_copy", lambda name: None)
-    monkeypatch.setattr(sources, "_download", lambda origin: f"{list(origin.checksums)} from {origin.url}")
+    monkeypatch.setattr(sources, "_try_download", lambda url, names: "no connection")
     assert cli.main(["run", "--out", str(tmp_path / "out")]) == 2
     assert "student-mat.csv" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
@@ -262,7 +262,7 @@ def test_each_notebook_takes_its_own_kind_of_model_and_the_wrong_kind_gets_one_l
 def test_a_cohort_that_cannot_be_downloaded_is_named_and_the_rest_goes_on(tmp_path, monkeypatch):
     monkeypatch.setenv("SMALLCOHORT_OUT", str(tmp_path))
     monkeypatch.setattr(sources, "local_copy", lambda name: None if "auckland" in name else tmp_path)
-    monkeypatch.setattr(sources, "_download", lambda origin: f"{list(origin.checksums)} from {origin.url}")
+    monkeypatch.setattr(sources, "_try_download", lambda url, names: "no connection")
     monkeypatch.setattr(study, "say", (said := []).append)
     assert [cohort.name for cohort in study.Study("11_x", ["auckland", "simulated"]).cohorts] == ["Simulated school"]
     assert "could not be downloaded: Auckland summer school" in said[0]

@@ -77,10 +77,10 @@ def _withheld(cells: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
     def is_hidden(sizes: pd.Series) -> pd.Series:
         return (sizes < FEWEST) | ((sizes < FEWEST).any() & (sizes.rank(method="first") <= 2))
 
-    whole, *parts = cells.columns
-    cells.loc[is_hidden(counts[whole])] = "–"
-    cells.loc[is_hidden(counts.min(axis=1)), parts] = "–"
-    return cells
+    whole = cells.columns[0]
+    in_all = is_hidden(counts[whole])
+    in_groups = in_all | is_hidden(counts.min(axis=1))
+    return pd.DataFrame({name: cells[name].mask(in_all if name == whole else in_groups, "–") for name in cells})
 
 
 def means(scores: pd.DataFrame, task: Task) -> pd.DataFrame:
