@@ -18,7 +18,7 @@ dependencies:
   - ipython>=8.30
   - jax>=0.7
   - jinja2>=3.1.6
-  - joblib>=1.5
+  - joblib>=1.6
   - jupyter_client>=8.6
   - jupyterlab>=4.3
   - latex2mathml>=3.77
@@ -48,7 +48,7 @@ dependencies:
   - scipy>=1.16
   - seaborn>=0.13.2
   - shap>=0.50
-  - sphinx-book-theme>=1.1.4
+  - sphinx-book-theme>=1.4
   - sphinx>=8.1
   - statsmodels>=0.14.6
   - threadpoolctl>=3.5

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from IPython.display import Image, Markdown, display
 
@@ -137,6 +138,12 @@ class Study:
             title += " (simulated data)"
         path = save_figure(self._results / f"{name}.json", draw, _flat(table), {"title": title, **options})
         display(Image(path.read_bytes(), alt=title))
+
+    def evidence(
+        self, claim: str, measured: float, low: float = np.nan, high: float = np.nan, *, cohorts: Iterable[Cohort]
+    ) -> None:
+        """`claims` for one claim."""
+        self.claims({claim: (measured, low, high)}, cohorts)
 
     def claims(
         self, estimates: Mapping[str, Iterable[float] | float], cohorts: Iterable[Cohort] | None = None, digits: int = 3

@@ -107,6 +107,7 @@ def undeclared(year: Year, roles: Roles) -> list[str]:
 def set_aside(roles: Roles) -> dict[str, str]:
     """The columns whose role keeps them from the models, each with its reason."""
     reasons = dict.fromkeys(roles.ignore, "You asked to ignore it.")
+    reasons |= {name: "It is known too late." for name in roles.too_late if name in roles.ignore}
     reasons |= {name: "It is audited, and not used to predict." for name in roles.audit if name not in roles.use}
     reasons |= dict.fromkeys(roles.names, NAME)
     reasons |= {roles.unit: "It names the school or year group."} if roles.unit else {}
