@@ -19,6 +19,7 @@ TOPICS = [
     "scale",
     "assess",
     "new_year",
+    "own_study",
     "commands",
 ]
 

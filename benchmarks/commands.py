@@ -23,11 +23,15 @@ def main() -> None:
     warm, demo = smallcohort("run", *public), smallcohort("run", "--demo", "--out", FOLDER / "demo")
     rows = [
         Row("make all, empty cache", cold.wall / 60, "min"),
+        Row("Its CPU time", cold.cpu / 60, "min"),
         Row("Peak memory of all processes", cold.peak_gb, "GB"),
         Row("make all, nothing changed", warm.wall / 60, "min"),
         Row("make demo", demo.wall / 60, "min"),
         Row("make figures", smallcohort("figures", *public).wall, "s"),
         Row("make site", smallcohort("site", *public).wall, "s"),
+        Row("smallcohort benchmark --export", smallcohort("benchmark", "--export", FOLDER / "splits").wall, "s"),
+        Row("smallcohort example", smallcohort("example", FOLDER / "school").wall, "s"),
+        Row("smallcohort latex", smallcohort("latex", PROJECT / "results/11_many_schools/ranks.csv").wall, "s"),
         Row("smallcohort --help", smallcohort("--help").wall, "s"),
     ]
     report("commands", rows)
