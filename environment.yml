@@ -27,7 +27,7 @@ dependencies:
   - markupsafe>=3
   - matplotlib-base>=3.10
   - mypy>=1.15
-  - myst-nb>=1.3
+  - myst-nb>=1.4
   - nbclient>=0.10
   - nbformat>=5.10
   - numba>=0.63

@@ -66,6 +66,13 @@ def test_a_groups_small_count_cannot_be_had_from_the_other_value(cohort_file, tm
     ]
 
 
+def test_a_few_blanks_cannot_be_had_from_the_values(cohort_file, tmp_path):
+    marks = pd.read_csv(tmp_path / "marks.csv")
+    marks.assign(Boards=["yes"] * 30 + ["no"] * 48 + [None] * 2).to_csv(tmp_path / "marks.csv", index=False)
+    table = tables.students(load_cohort(cohort_file)).set_index("Variable")["All (n = 80)"]
+    assert table[["Boards: no", "Boards: yes", "Boards: missing"]].tolist() == ["48 (60%)", "–", "–"]
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_it_compiles_whatever_marks_the_headers_hold(cohort_file, tmp_path):
     headers = {"Absences": "[days] ≥ 1 & 5% #_$^~\\", "Study hours": "*Études, řádné " + "and long " * 12}

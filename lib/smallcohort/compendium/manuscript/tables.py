@@ -44,9 +44,11 @@ def students(cohort: Cohort) -> pd.DataFrame:
     groups = {f"{name} (n = {len(rows)})": rows for name, rows in groups.items()}
     parts = []
     for name, column in table.items():
-        is_quantity = column.dtype.kind in "iuf" and column.nunique() > 2
-        parts.append(_mean(column, groups) if is_quantity else _counts(_values(column), groups))
-        parts.append(_counts(pd.DataFrame({f"{name}: missing": column.isna()}), groups))
+        missing = pd.DataFrame({f"{name}: missing": column.isna()})
+        if column.dtype.kind in "iuf" and column.nunique() > 2:
+            parts += [_mean(column, groups), _counts(missing, groups)]
+        else:
+            parts.append(_counts(_values(column).join(missing), groups))
     return pd.concat(parts).rename_axis("Variable").reset_index()
 
 
