@@ -57,11 +57,13 @@ def catching_up():
 
 def decisions():
     found = result("15", "found").query("capacity == 0.2").set_index("model")["found"]
-    changed = result("15", "changed").set_index("model")["mean"]
+    several = result("15", "changed").query("marks == 'Two or more marks'").set_index("model")
+    changed, [sources], by_lot = several["mean"], set(several["sources"]), result("15", "answer")["value"].item()
     return (
-        f"the rule finds {found['Marks rule']:.0f} at risk in every 100 places, and `RiskModel` "
-        f"{found['RiskModel']:.0f}. With other students to learn from, the rule changes {changed['Marks rule']:.0f} "
-        f"name in 100, `RiskModel` {changed['RiskModel']:.0f} and a forest {changed['Random forest']:.0f}"
+        f"the rule finds {found['Marks rule']:.0f} at risk in every 100 places, `RiskModel` "
+        f"{found['RiskModel']:.0f} and a lottery {by_lot:.0f}. With other students to learn from, in the {sources} "
+        f"sources with several marks, the rule changes {changed['Marks rule']:.0f} "
+        f"names in 100, `RiskModel` {changed['RiskModel']:.0f} and a forest {changed['Random forest']:.0f}"
     )
 
 
