@@ -49,8 +49,8 @@ from smallcohort.studies.tiny import classifiers
 
 RANDOM = np.random.default_rng(0)
 # In a cold run, with the notebooks' default parameters.
-TRIALS, TRIALS_ON_UCI, TINY_STEPS, RESAMPLES = 30_000, 15_000, 27_000, 24_000
-SEARCHES_ON_UCI, SEARCHES_ELSEWHERE = 900, 350  # for each of the eight models
+TRIALS, TRIALS_ON_UCI, TINY_STEPS, RESAMPLES = 39_000, 15_000, 27_000, 24_000
+SEARCHES_ON_UCI, SEARCHES_ELSEWHERE = 900, 450  # for each of the eight models
 ELSEWHERE = ["oulad", "bagrut", "auckland", "econmath", "star", "probation"]  # every fourth of notebook 11's cohorts
 
 
