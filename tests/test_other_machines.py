@@ -39,16 +39,17 @@ def test_assess_gives_the_same_risks_with_no_numba_jax_or_xgboost_on_a_windows_c
     bare = without(tmp_path, "numba", "jax", "xgboost") | {"PYTHONIOENCODING": "cp1252"}
     said = smallcohort(*assess, tmp_path / "Łódź", env=bare)
     assert b"?\xf3d?" in said.stdout
-    assert said.stderr.startswith(b"numba is missing")
+    assert said.stderr.startswith(b"numba is missing") and len(said.stderr.splitlines()) == 1
     assert cli.main([*assess, str(tmp_path / "usual")]) == 0
     plain, usual = (pd.read_csv(tmp_path / name / "risk.csv")["risk"] for name in ("Łódź", "usual"))
     assert plain.to_numpy() == pytest.approx(usual.to_numpy(), abs=1e-5)
 
 
-def test_a_notebook_whose_library_is_missing_says_so_and_the_rest_run(tmp_path):
+@pytest.mark.parametrize(("notebook", "library"), [("08_cohort_transfer", "jax"), ("14_when_learning_pays", "numba")])
+def test_a_notebook_whose_library_is_missing_says_so_and_the_rest_run(tmp_path, notebook, library):
     options = "--demo", "--splits", "2", "--out", tmp_path / "out"
-    said = smallcohort("run", "08", "10", *options, env=without(tmp_path, "jax"), text=True).stdout
-    assert "08_cohort_transfer: skipped. This needs jax" in said
+    said = smallcohort("run", notebook[:2], "10", *options, env=without(tmp_path, library), text=True).stdout
+    assert f"{notebook}: skipped. This needs {library}" in said
     assert "10_findings: done" in said
 
 

@@ -61,7 +61,7 @@ def _uncompiled(function: Callable[..., Any], allowed: bool) -> Callable[..., An
         if not allowed or settings().out:  # a notebook's hundreds of fits would take days
             raise _missing("numba")
         _say_once("numba is missing, so this takes minutes in place of seconds. " + _REMEDIES["numba"])
-        with np.errstate(over="ignore"):  # the random numbers rely on integers that wrap round
+        with np.errstate(all="ignore"):  # as when compiled, integers wrap round and dividing by zero is silent
             return function(*arguments)
 
     return plain

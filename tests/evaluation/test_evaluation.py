@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from smallcohort import load_cohort
+from smallcohort import MarksRule, load_cohort
 from smallcohort.data.encoding import TableEncoder
 from smallcohort.errors import InputError, Unsuitable
 from smallcohort.evaluation import compare, drift, intervals, metrics
@@ -203,6 +203,11 @@ def test_a_bare_estimator_takes_text_blanks_and_a_numpy_grid():
     assert json.loads(run.scores["setting"][0])["max_iter"] == 200
     found = evaluate(PASS.problem(1), [bare]).inspect(importances, 5, 4, 1)
     assert found.loc[found["importance"].idxmax(), "column"] in SCHOOL.earlier_grades
+
+
+def test_one_of_our_estimators_gives_its_own_reason_and_gets_no_second_try():
+    with pytest.raises(InputError, match="holds text, not marks"):
+        evaluate(PASS.problem(1), [MarksRule(["Sex"])])
 
 
 def test_codes_for_categories_are_not_taken_for_quantities():

@@ -1,6 +1,5 @@
 """One model on one split: choose a setting on the training rows, fit it, and predict the test rows."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from time import thread_time
 from typing import Any, Literal
@@ -11,6 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from smallcohort.data.encoding import TableEncoder
+from smallcohort.errors import InputError
 from smallcohort.evaluation.metrics import auc
 from smallcohort.evaluation.splits import Split, cross_predict
 from smallcohort.models.model import Model, response
@@ -44,14 +44,16 @@ class Fit(Short):
 
 def search(model: Model, data: Data, split: Split) -> Fit:
     """Tune by AUC, accuracy or squared error, according to the kind of data, on pooled inner predictions."""
-    if model.prepare is None and not _is_plain(data.X):
-        # Nothing tells whether a pipeline or a reader's own class takes text and blanks, except trying it.
-        with suppress(Exception):
-            if not _is_bare_and_given_text(model.estimator, data.X):
-                return _search(model, data, split)
-        encoder = TableEncoder(scale="standard")
-        return replace(_search(replace(model, prepare=encoder), data, split), prepare=encoder)
-    return _search(model, data, split)
+    if model.prepare is not None or _is_plain(data.X):
+        return _search(model, data, split)
+    if not _is_bare_and_given_text(model.estimator, data.X):
+        try:  # nothing else tells whether a pipeline or a reader's own class takes text and blanks
+            return _search(model, data, split)
+        except Exception as error:
+            if isinstance(error, InputError):  # ours, which no encoding cures
+                raise
+    encoder = TableEncoder(scale="standard")
+    return replace(_search(replace(model, prepare=encoder), data, split), prepare=encoder)
 
 
 def attempt(model: Model, data: Data, split: Split) -> Fit | str:
