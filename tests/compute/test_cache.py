@@ -192,3 +192,9 @@ sys.path.append("closed")
 import smallcohort
 print(smallcohort.__file__)"""
     assert Path(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)).parent == package
+
+
+def test_work_goes_on_in_a_program_that_has_started_a_kernel_and_is_not_one(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipykernel", object())
+    monkeypatch.delitem(sys.modules, "IPython", raising=False)
+    assert parallel.compute(abs, [[-2]]) == [2]

@@ -62,7 +62,7 @@ def tally(stage: Path) -> str:
 def _display(stage: Path | None) -> Callable[[str], object]:
     if stage:
         return lambda text: (stage / _STATUS).write_text(text, encoding="utf-8")
-    if "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
+    if "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
         from IPython.display import display
 
         handle = display({}, raw=True, display_id=True)
