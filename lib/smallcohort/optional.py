@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, wraps
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ _REMEDIES = {
     "numba": "Run: pip install numba (on an Intel Mac, with Python 3.13 or older)",
     "xgboost": "On a Mac, run: brew install libomp",
 }
+_UNSAID = iter([f"numba is missing, so this takes minutes in place of seconds. {_REMEDIES['numba']}"])
 
 
 @contextmanager
@@ -60,13 +61,9 @@ def _uncompiled(function: Callable[..., Any], allowed: bool) -> Callable[..., An
     def plain(*arguments: Any) -> Any:
         if not allowed or settings().out:  # a notebook's hundreds of fits would take days
             raise _missing("numba")
-        _say_once("numba is missing, so this takes minutes in place of seconds. " + _REMEDIES["numba"])
+        for notice in _UNSAID:  # which only the first call, in any thread, finds
+            print(notice, file=sys.stderr)
         with np.errstate(all="ignore"):  # as when compiled, integers wrap round and dividing by zero is silent
             return function(*arguments)
 
     return plain
-
-
-@cache
-def _say_once(text: str) -> None:
-    print(text, file=sys.stderr)
